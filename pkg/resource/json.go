@@ -1,0 +1,197 @@
+package resource
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Decoder reads objects and trees from JSON that a cluster sent or that a deploy stored.
+type Decoder struct {
+	*jsontext.Decoder
+	// shared holds each short string once: a list repeats the same keys and values for every item.
+	shared map[string]any
+	// managedFields belongs to the object being read.
+	managedFields []byte
+	scratch       []byte
+}
+
+// NewDecoder reads from data without copying it.
+func NewDecoder(data []byte) *Decoder {
+	return &Decoder{
+		Decoder: jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)),
+		shared:  map[string]any{},
+	}
+}
+
+// ParseObject reads one object.
+func ParseObject(data []byte) (*Object, error) { return NewDecoder(data).Object("", "") }
+
+// Object reads the next value as an object. Items of a list come without their type, and those of
+// a metadata list with another, so a non-empty apiVersion and kind replace what was sent.
+func (d *Decoder) Object(apiVersion, kind string) (*Object, error) {
+	if d.PeekKind() != '{' {
+		return nil, errors.Join(errors.New("expected a JSON object"), d.SkipValue())
+	}
+	d.managedFields = nil
+	tree, err := d.tree(objectRoot)
+	if err != nil {
+		return nil, err
+	}
+	if kind != "" {
+		tree["apiVersion"], tree["kind"] = apiVersion, kind
+	}
+	return (&Object{managedFields: d.managedFields}).WithTree(tree), nil
+}
+
+// place tells the two maps that are read in a special way from all others.
+type place uint8
+
+const (
+	elsewhere place = iota
+	objectRoot
+	objectMetadata
+)
+
+func (d *Decoder) tree(at place) (Tree, error) {
+	if _, err := d.ReadToken(); err != nil {
+		return nil, err
+	}
+	tree := Tree{}
+	for d.PeekKind() != '}' {
+		name, err := d.text()
+		if err != nil {
+			return nil, err
+		}
+		switch key, _ := name.(string); {
+		case at == objectRoot && key == "metadata" && d.PeekKind() == '{':
+			tree[key], err = d.tree(objectMetadata)
+		case at == objectMetadata && key == "managedFields":
+			var raw jsontext.Value
+			raw, err = d.ReadValue()
+			d.managedFields = bytes.Clone(raw)
+		default:
+			tree[key], err = d.value()
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	_, err := d.ReadToken()
+	return tree, err
+}
+
+func (d *Decoder) value() (any, error) {
+	switch d.PeekKind() {
+	case '{':
+		return d.tree(elsewhere)
+	case '[':
+		return d.list()
+	case '"':
+		return d.text()
+	}
+	raw, err := d.ReadValue()
+	if err != nil {
+		return nil, err
+	}
+	switch raw.Kind() {
+	case 'n':
+		return nil, nil
+	case 't', 'f':
+		return raw.Kind() == 't', nil
+	}
+	if whole, err := strconv.ParseInt(string(raw), 10, 64); err == nil {
+		return whole, nil
+	}
+	number, err := strconv.ParseFloat(string(raw), 64)
+	return Number(number), err
+}
+
+func (d *Decoder) list() ([]any, error) {
+	if _, err := d.ReadToken(); err != nil {
+		return nil, err
+	}
+	list := []any{}
+	for d.PeekKind() != ']' {
+		item, err := d.value()
+		if err != nil {
+			return nil, err
+		}
+		list = append(list, item)
+	}
+	_, err := d.ReadToken()
+	return list, err
+}
+
+func (d *Decoder) text() (any, error) {
+	const maxSharedLength, maxSharedCount = 32, 2048
+	raw, err := d.ReadValue()
+	if err != nil {
+		return nil, err
+	}
+	text := raw[1 : len(raw)-1]
+	if bytes.IndexByte(text, '\\') >= 0 {
+		// The only error is for invalid UTF-8, which is replaced as encoding/json does.
+		d.scratch, _ = jsontext.AppendUnquote(d.scratch[:0], raw)
+		text = d.scratch
+	}
+	if len(text) > maxSharedLength {
+		return string(text), nil
+	}
+	if value, found := d.shared[string(text)]; found {
+		return value, nil
+	}
+	fresh := string(text)
+	var value any = fresh
+	if len(d.shared) < maxSharedCount {
+		d.shared[fresh] = value
+	}
+	return value, nil
+}
+
+// JSON returns a tree value as compact JSON with sorted keys.
+func JSON(value any) []byte { return AppendJSON(make([]byte, 0, 1024), value) }
+
+// AppendJSON appends what JSON returns.
+func AppendJSON(out []byte, value any) []byte {
+	switch value := value.(type) {
+	case Tree:
+		out = append(out, '{')
+		for i, key := range SortedKeys(value) {
+			if i > 0 {
+				out = append(out, ',')
+			}
+			out = AppendJSON(append(appendQuoted(out, key), ':'), value[key])
+		}
+		return append(out, '}')
+	case []any:
+		out = append(out, '[')
+		for i, item := range value {
+			if i > 0 {
+				out = append(out, ',')
+			}
+			out = AppendJSON(out, item)
+		}
+		return append(out, ']')
+	case string:
+		return appendQuoted(out, value)
+	case int64:
+		return strconv.AppendInt(out, value, 10)
+	case float64:
+		return append(out, jsontext.Float(value).String()...)
+	case bool:
+		return strconv.AppendBool(out, value)
+	case nil:
+		return append(out, "null"...)
+	}
+	panic(fmt.Sprintf("a tree holds a value of type %T", value))
+}
+
+func appendQuoted(out []byte, text string) []byte {
+	// The only error is for invalid UTF-8, which is replaced as encoding/json does.
+	out, _ = jsontext.AppendQuote(out, text)
+	return out
+}
