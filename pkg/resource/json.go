@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -20,9 +21,12 @@ type Decoder struct {
 }
 
 // NewDecoder reads from data without copying it.
-func NewDecoder(data []byte) *Decoder {
+func NewDecoder(data []byte) *Decoder { return NewStreamDecoder(bytes.NewBuffer(data)) }
+
+// NewStreamDecoder reads one value after another as they arrive.
+func NewStreamDecoder(stream io.Reader) *Decoder {
 	return &Decoder{
-		Decoder: jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)),
+		Decoder: jsontext.NewDecoder(stream, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)),
 		shared:  map[string]any{},
 	}
 }

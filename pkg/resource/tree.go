@@ -119,6 +119,16 @@ func Equal(a, b any) bool {
 	}
 }
 
+// Contains reports whether whole has every entry of part.
+func Contains(whole, part Tree) bool {
+	for key, value := range part {
+		if other, found := whole[key]; !found || !Equal(value, other) {
+			return false
+		}
+	}
+	return true
+}
+
 // Number returns a float as trees hold it: as an int64 if it is whole.
 func Number(value float64) any {
 	const exactBelow = 1 << 53

@@ -1,0 +1,131 @@
+// Package cluster talks to the Kubernetes API: kubeconfig, discovery, reads, watches, writes and
+// retries. It takes credentials and transport from client-go and speaks JSON over them directly,
+// which keeps client-go's generated types, and their start-up cost, out of the program.
+package cluster
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/time/rate"
+	_ "k8s.io/client-go/plugin/pkg/client/auth" // OIDC, and the advice for providers that were removed
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+)
+
+// Options say which cluster to use and how. The zero value finds the cluster as kubectl does.
+type Options struct {
+	// Kubeconfig is a path and Context a context in it.
+	Kubeconfig, Context string
+	// KubeconfigYAML is an inline kubeconfig. It wins over Kubeconfig and Context.
+	KubeconfigYAML string
+	// REST, if set, wins over every kubeconfig. Controllers pass the config that they already have.
+	REST *rest.Config
+	// QPS and Burst cap the request rate. Zero means no cap.
+	QPS   float64
+	Burst int
+	// OnWarning receives each distinct warning that the server attaches to a write.
+	OnWarning func(text string)
+	// OnRequest receives a line for each finished request. It never holds a body.
+	OnRequest func(line string)
+}
+
+// Client is a connection to one cluster. It is safe for concurrent use.
+type Client struct {
+	options   Options
+	http      *http.Client
+	server    string
+	base      string
+	namespace string
+	rate      *rate.Limiter
+	throttle  *throttle
+	// clockOffset is the server's time less ours. It is set by the first reply, and by each later one.
+	clockOffset atomic.Pointer[time.Duration]
+	warned      sync.Map
+}
+
+// Connect loads the credentials. It sends no request.
+func Connect(options Options) (*Client, error) {
+	config, namespace, err := loadConfig(options)
+	if err != nil {
+		return nil, fmt.Errorf("Building Kubernetes config: %w", err)
+	}
+	base, _, err := rest.DefaultServerUrlFor(config)
+	if err != nil {
+		return nil, fmt.Errorf("Building Kubernetes config: %w", err)
+	}
+	config.UserAgent = cmp.Or(config.UserAgent, "davit")
+	// Compression costs both ends more time than it saves where no network lies between them.
+	config.DisableCompression = config.DisableCompression || net.ParseIP(base.Hostname()).IsLoopback()
+	transport, err := rest.TransportFor(config)
+	if err != nil {
+		return nil, fmt.Errorf("Building Kubernetes client: %w", err)
+	}
+	client := &Client{
+		options:   options,
+		http:      &http.Client{Transport: transport},
+		server:    config.Host,
+		base:      strings.TrimSuffix(base.String(), "/"),
+		namespace: cmp.Or(namespace, "default"),
+		rate:      rate.NewLimiter(rate.Inf, 0),
+		throttle:  newThrottle(),
+	}
+	if base.User != nil {
+		client.server = base.Redacted()
+	}
+	if options.QPS > 0 {
+		client.rate = rate.NewLimiter(rate.Limit(options.QPS), max(options.Burst, 1))
+	}
+	return client, nil
+}
+
+func loadConfig(options Options) (config *rest.Config, namespace string, err error) {
+	if options.REST != nil {
+		return rest.CopyConfig(options.REST), "", nil
+	}
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = options.Kubeconfig
+	rules.MigrationRules = nil // they would copy files around in the user's home
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: options.Context})
+	if options.KubeconfigYAML != "" {
+		inline := strings.ReplaceAll(options.KubeconfigYAML, "${KAPP_KUBERNETES_SERVICE_HOST_PORT}", inClusterAddress())
+		if loader, err = clientcmd.NewClientConfigFromBytes([]byte(inline)); err != nil {
+			return nil, "", err
+		}
+	}
+	if config, err = loader.ClientConfig(); err != nil {
+		return nil, "", err
+	}
+	namespace, _, err = loader.Namespace()
+	return config, namespace, err
+}
+
+func inClusterAddress() string {
+	host, port := os.Getenv("KUBERNETES_SERVICE_HOST"), os.Getenv("KUBERNETES_SERVICE_PORT")
+	if port == "" {
+		return host
+	}
+	return net.JoinHostPort(host, port)
+}
+
+// Server returns the API server's URL.
+func (c *Client) Server() string { return c.server }
+
+// Namespace returns the kubeconfig's namespace, or "default".
+func (c *Client) Namespace() string { return c.namespace }
+
+// Now returns the time by the server's clock, to about a second. Locks use it, so that machines
+// whose clocks disagree still agree on when one expires.
+func (c *Client) Now() time.Time {
+	if offset := c.clockOffset.Load(); offset != nil {
+		return time.Now().Add(*offset)
+	}
+	return time.Now()
+}

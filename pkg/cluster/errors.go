@@ -1,0 +1,76 @@
+package cluster
+
+import (
+	"encoding/json"
+	"errors"
+	"net/http"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+)
+
+// transportError is a request that got no whole answer.
+type transportError struct{ error }
+
+func (e *transportError) Unwrap() error { return e.error }
+
+func statusError(code int, method string, body []byte, retryAfter int) error {
+	var status metav1.Status
+	if json.Unmarshal(body, &status) != nil || status.Kind != "Status" {
+		const maxQuoted = 200
+		text := strings.TrimSpace(string(body[:min(len(body), maxQuoted)]))
+		return apierrors.NewGenericServerResponse(code, method, schema.GroupResource{}, "", text, retryAfter, true)
+	}
+	if status.Code == 0 {
+		status.Code = int32(code)
+	}
+	if retryAfter > 0 && status.Details == nil {
+		status.Details = &metav1.StatusDetails{RetryAfterSeconds: int32(retryAfter)}
+	}
+	return &apierrors.StatusError{ErrStatus: status}
+}
+
+// Status returns the server's answer if err is one.
+func Status(err error) (metav1.Status, bool) {
+	if failure, ok := errors.AsType[*apierrors.StatusError](err); ok {
+		return failure.ErrStatus, true
+	}
+	return metav1.Status{}, false
+}
+
+// passing reports whether the same request may well succeed in a moment.
+func passing(err error) bool {
+	status, answered := Status(err)
+	if !answered {
+		_, lost := errors.AsType[*transportError](err)
+		return lost
+	}
+	quotaRace := status.Code == http.StatusConflict && status.Details != nil && status.Details.Kind == "resourcequotas" &&
+		status.Reason == metav1.StatusReasonConflict
+	return quotaRace || status.Code >= http.StatusInternalServerError && !WebhookUnreachable(err)
+}
+
+// brokenConnection tells a connection that was made and then lost, which is worth retrying even
+// before the first reply, from a cluster that cannot be reached at all.
+func brokenConnection(err error) bool {
+	_, lost := errors.AsType[*transportError](err)
+	return lost && (utilnet.IsProbableEOF(err) || utilnet.IsConnectionReset(err) || utilnet.IsHTTP2ConnectionLost(err) ||
+		strings.Contains(err.Error(), "stream error") || strings.Contains(err.Error(), "EOF"))
+}
+
+// WebhookUnreachable reports whether the server failed to call an admission or conversion webhook.
+// A webhook that answered with a denial is not that.
+func WebhookUnreachable(err error) bool {
+	status, _ := Status(err)
+	return strings.Contains(status.Message, "failed calling webhook") || strings.Contains(status.Message, "failed calling admission webhook") ||
+		strings.Contains(status.Message, "conversion webhook for")
+}
+
+// Refused reports whether a failed write certainly changed nothing.
+func Refused(err error) bool {
+	status, answered := Status(err)
+	return answered && (status.Code < http.StatusInternalServerError || WebhookUnreachable(err))
+}

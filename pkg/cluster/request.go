@@ -1,0 +1,177 @@
+package cluster
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"net/url"
+	"strconv"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+)
+
+const (
+	// requestTimeout is above the minute after which the server gives up by itself.
+	requestTimeout = 2 * time.Minute
+	// faultPatience bounds the retries after a server fault, overloadPatience those after a 429.
+	faultPatience    = 5 * time.Second
+	overloadPatience = 5 * time.Minute
+)
+
+type request struct {
+	method, path string
+	query        url.Values
+	accept       string
+	contentType  string
+	body         []byte
+	// once turns off retries after server faults.
+	once bool
+	// decode reads a successful reply. The bytes are reused after it returns.
+	decode func(reply []byte) error
+	// uncertain is set once an attempt has failed in a way that leaves open whether it was carried out.
+	uncertain bool
+}
+
+type urgentKey struct{}
+
+// Urgent returns a context whose requests do not queue behind the client's others. Renewing a lock
+// must not wait for thousands of writes.
+func Urgent(ctx context.Context) context.Context { return context.WithValue(ctx, urgentKey{}, true) }
+
+// do sends a request, and sends it again while it fails for a reason that passes.
+func (c *Client) do(ctx context.Context, r *request) error {
+	var firstFault time.Time
+	start, pause := time.Now(), 20*time.Millisecond
+	for {
+		err := c.attempt(ctx, r)
+		switch {
+		case err == nil:
+			return nil
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
+		case apierrors.IsTooManyRequests(err) && time.Since(start) < overloadPatience:
+		case !r.once && passing(err) && c.clockOffset.Load() != nil || brokenConnection(err):
+			r.uncertain = true
+			if firstFault.IsZero() {
+				firstFault = time.Now()
+			} else if time.Since(firstFault) > faultPatience {
+				return err
+			}
+		default:
+			return err
+		}
+		seconds, _ := apierrors.SuggestsClientDelay(err)
+		delay := max(pause, time.Duration(seconds)*time.Second)
+		if err := Sleep(ctx, delay+rand.N(delay/4)); err != nil {
+			return err
+		}
+		pause = min(2*pause, time.Second)
+	}
+}
+
+// Sleep waits for the duration, or returns the cause of the context's end.
+func Sleep(ctx context.Context, duration time.Duration) error {
+	select {
+	case <-time.After(duration):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+func (c *Client) attempt(ctx context.Context, r *request) error {
+	reply, _ := buffers.Get().(*bytes.Buffer)
+	defer buffers.Put(reply)
+	reply.Reset()
+	if err := c.exchange(ctx, r, reply); err != nil || r.decode == nil {
+		return err
+	}
+	if err := r.decode(reply.Bytes()); err != nil {
+		return &transportError{fmt.Errorf("the reply to %s %s is incomplete or is not JSON", r.method, r.path)}
+	}
+	return nil
+}
+
+// exchange holds one of the throttle's slots for as long as the server is at work.
+func (c *Client) exchange(ctx context.Context, r *request, reply *bytes.Buffer) (err error) {
+	if ctx.Value(urgentKey{}) == nil {
+		var acquired time.Time
+		if acquired, err = c.throttle.acquire(ctx); err != nil {
+			return err
+		}
+		defer func() { c.throttle.release(acquired, apierrors.IsTooManyRequests(err)) }()
+		if err := c.rate.Wait(ctx); err != nil {
+			return err
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	body, err := c.open(ctx, r)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = body.Close() }()
+	if _, err := reply.ReadFrom(body); err != nil {
+		return &transportError{fmt.Errorf("reading the reply to %s %s: %w", r.method, r.path, err)}
+	}
+	return nil
+}
+
+// open sends a request once and returns the body of a successful reply.
+func (c *Client) open(ctx context.Context, r *request) (io.ReadCloser, error) {
+	target := r.path
+	if len(r.query) > 0 {
+		target += "?" + r.query.Encode()
+	}
+	message, err := http.NewRequestWithContext(ctx, r.method, c.base+target, bytes.NewReader(r.body))
+	if err != nil {
+		return nil, err
+	}
+	message.Header.Set("Accept", cmp.Or(r.accept, "application/json"))
+	if r.body != nil {
+		message.Header.Set("Content-Type", cmp.Or(r.contentType, "application/json"))
+	}
+	start := time.Now()
+	response, err := c.http.Do(message)
+	if err != nil {
+		return nil, &transportError{err}
+	}
+	c.note(response, r.method != http.MethodGet)
+	if c.options.OnRequest != nil {
+		c.options.OnRequest(fmt.Sprintf("%s %s %d (%s)", r.method, target, response.StatusCode, time.Since(start).Round(time.Microsecond)))
+	}
+	if response.StatusCode < http.StatusMultipleChoices {
+		return response.Body, nil
+	}
+	defer func() { _ = response.Body.Close() }()
+	body, _ := io.ReadAll(io.LimitReader(response.Body, 1<<20)) // the status code is the answer even without it
+	retryAfter, _ := strconv.Atoi(response.Header.Get("Retry-After"))
+	return nil, statusError(response.StatusCode, r.method, body, retryAfter)
+}
+
+// note takes the server's time and warnings from a reply.
+func (c *Client) note(response *http.Response, write bool) {
+	var offset time.Duration
+	if date, err := http.ParseTime(response.Header.Get("Date")); err == nil {
+		offset = time.Until(date) + time.Second/2
+	}
+	c.clockOffset.Store(&offset)
+	if !write || c.options.OnWarning == nil {
+		return
+	}
+	warnings, _ := utilnet.ParseWarningHeaders(response.Header["Warning"])
+	for _, warning := range warnings {
+		if _, repeated := c.warned.LoadOrStore(warning.Text, true); !repeated {
+			c.options.OnWarning(warning.Text)
+		}
+	}
+}

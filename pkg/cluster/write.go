@@ -1,0 +1,106 @@
+package cluster
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/davit-deploy/davit/pkg/resource"
+)
+
+// WriteMode says whether a write is stored.
+type WriteMode uint8
+
+// The write modes.
+const (
+	Store WriteMode = iota
+	// DryRun has the server validate and admit the write, and store nothing.
+	DryRun
+	// StrictDryRun also rejects unknown fields.
+	StrictDryRun
+)
+
+func (m WriteMode) query() url.Values {
+	query := url.Values{"fieldManager": {resource.FieldManager}}
+	if m != Store {
+		query.Set("dryRun", "All")
+	}
+	if m == StrictDryRun {
+		query.Set("fieldValidation", "Strict")
+	}
+	return query
+}
+
+// Create creates an object and returns it as stored. If a reply is lost and the retry finds the
+// object that the first attempt made, that is success.
+func (c *Client) Create(ctx context.Context, api API, obj *resource.Object, mode WriteMode) (*resource.Object, error) {
+	r := &request{method: http.MethodPost, path: api.collectionPath(obj.Namespace()), query: mode.query(), body: resource.JSON(obj.Tree())}
+	created, err := c.doObject(ctx, r)
+	if !r.uncertain || mode != Store || !apierrors.IsAlreadyExists(err) {
+		return created, err
+	}
+	found, getErr := c.Get(ctx, api, obj.Namespace(), obj.Name())
+	if getErr != nil {
+		return nil, getErr
+	}
+	if found != nil && resource.Contains(found.Labels(), obj.Labels()) && resource.Contains(found.Annotations(), obj.Annotations()) {
+		return found, nil
+	}
+	return nil, err
+}
+
+// Update replaces an object and returns it as stored.
+func (c *Client) Update(ctx context.Context, api API, obj *resource.Object, mode WriteMode) (*resource.Object, error) {
+	return c.put(ctx, api.objectPath(obj.Namespace(), obj.Name()), obj, mode)
+}
+
+// UpdateStatus replaces an object's status subresource.
+func (c *Client) UpdateStatus(ctx context.Context, api API, obj *resource.Object) (*resource.Object, error) {
+	return c.put(ctx, api.objectPath(obj.Namespace(), obj.Name())+"/status", obj, Store)
+}
+
+func (c *Client) put(ctx context.Context, path string, obj *resource.Object, mode WriteMode) (*resource.Object, error) {
+	return c.doObject(ctx, &request{method: http.MethodPut, path: path, query: mode.query(), body: resource.JSON(obj.Tree())})
+}
+
+// PatchMetadata merges fields into the metadata of exactly this version of an object. A null removes.
+func (c *Client) PatchMetadata(ctx context.Context, api API, obj *resource.Object, metadata resource.Tree, mode WriteMode) (*resource.Object, error) {
+	return c.doObject(ctx, &request{
+		method: http.MethodPatch, path: api.objectPath(obj.Namespace(), obj.Name()), query: mode.query(),
+		contentType: "application/merge-patch+json",
+		body:        resource.JSON(resource.Tree{"metadata": resource.With(metadata, obj.ResourceVersion(), "resourceVersion")}),
+	})
+}
+
+// Delete deletes exactly this version of an object, and leaves its dependents to the garbage
+// collector. It fails with a conflict if the object has changed since. It returns the object if
+// that lingers, and nil if it is gone.
+func (c *Client) Delete(ctx context.Context, api API, obj *resource.Object, mode WriteMode) (*resource.Object, error) {
+	preconditions := resource.Tree{"uid": obj.UID()}
+	if version := obj.ResourceVersion(); version != "" {
+		preconditions["resourceVersion"] = version
+	}
+	options := resource.Tree{"apiVersion": "v1", "kind": "DeleteOptions", "propagationPolicy": "Background", "preconditions": preconditions}
+	if mode != Store {
+		options["dryRun"] = []any{"All"}
+	}
+	reply, err := c.doObject(ctx, &request{method: http.MethodDelete, path: api.objectPath(obj.Namespace(), obj.Name()), body: resource.JSON(options)})
+	switch {
+	case apierrors.IsNotFound(err):
+		return nil, nil
+	case err != nil || !reply.Terminating():
+		return nil, err
+	}
+	return reply, nil
+}
+
+// Post sends a body that is not stored, such as an access review, and returns the answer.
+func (c *Client) Post(ctx context.Context, path string, body resource.Tree) (resource.Tree, error) {
+	reply, err := c.doObject(ctx, &request{method: http.MethodPost, path: path, body: resource.JSON(body)})
+	if err != nil {
+		return nil, err
+	}
+	return reply.Tree(), nil
+}
