@@ -3,28 +3,9 @@
 package resource
 
 import (
-	"strconv"
 	"strings"
 	"time"
 )
-
-// Origin is where in the input something was written.
-type Origin struct {
-	// Source names the input for messages, as in "file 'a.yml'" or "stdin".
-	Source string
-	// File is the path or URL, or "stdin".
-	File string
-	// Line and Doc count from 1.
-	Line, Doc int
-}
-
-// String returns "file:line", or "" for an object that was not read from input.
-func (o Origin) String() string {
-	if o.File == "" || o.Line == 0 {
-		return o.File
-	}
-	return o.File + ":" + strconv.Itoa(o.Line)
-}
 
 // Object is one Kubernetes object. It never changes once built: an edit returns a new Object that
 // shares every part of the tree which the edit did not touch.
