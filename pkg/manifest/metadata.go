@@ -1,0 +1,108 @@
+package manifest
+
+import (
+	"slices"
+
+	"github.com/davit-deploy/davit/pkg/resource"
+)
+
+// wrongType is a field that would be dropped or refused later for its type.
+type wrongType struct {
+	field resource.Path
+	want  string
+	value any
+}
+
+func (w *wrongType) String() string {
+	text := w.field.String() + " must be " + w.want + ", but is " + Describe(w.value)
+	switch w.value.(type) {
+	case bool, int64, float64:
+		if w.want == "a string" {
+			return text + "; put it in quotes"
+		}
+	}
+	return text
+}
+
+var nameFields = [][]string{{"apiVersion"}, {"kind"}, {"metadata", "name"}, {"metadata", "generateName"}, {"metadata", "namespace"}}
+
+var (
+	ownMetadata = []resource.Path{resource.NewPath("metadata")}
+	// allMetadata adds the templates of built-in kinds. In a custom resource those fields may be anything.
+	allMetadata = []resource.Path{
+		resource.NewPath("metadata"),
+		resource.NewPath("spec", "template", "metadata"),
+		resource.NewPath("spec", "jobTemplate", "metadata"),
+		resource.NewPath("spec", "jobTemplate", "spec", "template", "metadata"),
+		resource.NewPath("spec", "volumeClaimTemplates", "*", "metadata"),
+	}
+)
+
+// checkMetadata requires strings of names, labels and annotations. It returns the tree with "" for
+// each null label and annotation, which is what the cluster stores when kubectl sends one.
+func checkMetadata(tree resource.Tree) (resource.Tree, *wrongType) {
+	for _, keys := range nameFields {
+		value, _ := resource.Get(tree, keys...)
+		if _, ok := value.(string); !ok && value != nil {
+			return nil, &wrongType{field: resource.NewPath(keys...), want: "a string", value: value}
+		}
+	}
+	paths := allMetadata
+	if group, _ := resource.SplitAPIVersion(resource.String(tree, "apiVersion")); tree["spec"] == nil || (resource.GroupKind{Group: group}).Custom() {
+		paths = ownMetadata
+	}
+	var wrong *wrongType
+	for _, path := range paths {
+		tree = path.Update(tree, func(field resource.Path, value any) (any, bool) {
+			metadata, ok := value.(resource.Tree)
+			if !ok && value != nil {
+				wrong = &wrongType{field: slices.Clone(field), want: "a map", value: value}
+			}
+			changed := false
+			for _, name := range []string{"labels", "annotations"} {
+				if allStrings(metadata[name]) {
+					continue
+				}
+				entries, problem := withoutNulls(metadata[name], field.Append(resource.KeyPart(name)))
+				if problem != nil {
+					wrong = problem
+					break
+				}
+				metadata, changed = resource.With(metadata, entries, name), true
+			}
+			return metadata, changed
+		})
+		if wrong != nil {
+			return nil, wrong
+		}
+	}
+	return tree, nil
+}
+
+func allStrings(value any) bool {
+	entries, ok := value.(resource.Tree)
+	for _, entry := range entries {
+		if _, ok := entry.(string); !ok {
+			return false
+		}
+	}
+	return ok || value == nil
+}
+
+func withoutNulls(value any, field resource.Path) (resource.Tree, *wrongType) {
+	entries, ok := value.(resource.Tree)
+	if !ok {
+		return nil, &wrongType{field: field, want: "a map", value: value}
+	}
+	entries = resource.Clone(entries)
+	for _, key := range resource.SortedKeys(entries) {
+		switch entries[key].(type) {
+		case string:
+		case nil:
+			entries[key] = ""
+		default:
+			return nil, &wrongType{field: field.Append(resource.KeyPart(key)), want: "a string", value: entries[key]}
+		}
+	}
+	return entries, nil
+}

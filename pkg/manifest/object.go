@@ -1,0 +1,120 @@
+package manifest
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/davit-deploy/davit/pkg/resource"
+)
+
+// result is what one chunk held.
+type result struct {
+	objects   []found
+	documents int
+	warnings  []string
+	err       error
+}
+
+// found is an object that lacks only the number of its document in the file.
+type found struct {
+	tree  resource.Tree
+	line  int
+	place *place
+}
+
+func (b *builder) build() result {
+	for root, err := range b.chunk.documents() {
+		if err == nil {
+			err = b.document(root)
+		}
+		if err != nil {
+			return result{err: err}
+		}
+		b.documents++
+	}
+	return b.result
+}
+
+func (b *builder) document(root *yaml.Node) error {
+	clear(b.anchors)
+	value, err := b.value(root, 0)
+	if value == nil || err != nil {
+		return err
+	}
+	if items, ok := value.([]any); ok {
+		return b.items(items, nil, root, nil)
+	}
+	return b.object(value, root, nil)
+}
+
+// object takes what stands at path in the document with this root.
+func (b *builder) object(value any, root *yaml.Node, path resource.Path) error {
+	node, line := locate(root, path)
+	tree, ok := value.(resource.Tree)
+	if !ok {
+		return b.chunk.explain(line, line, "expected a resource, which is a map with apiVersion, kind and metadata, but found "+Describe(value))
+	}
+	if isList(tree) {
+		return b.items(resource.List(tree, "items"), tree, root, path.Append(resource.KeyPart("items")))
+	}
+	if advice := unrendered(tree, filepath.Base(b.chunk.text.name)); advice != "" {
+		return b.chunk.errorAt(line, "%s", advice)
+	}
+	tree, wrong := checkMetadata(tree)
+	if wrong != nil {
+		_, line = locate(node, wrong.field)
+		return b.chunk.errorAt(line, "%s", wrong)
+	}
+	at := &place{chunk: b.chunk, document: b.documents, path: path}
+	b.objects = append(b.objects, found{tree: tree, line: b.chunk.fileLine(line), place: at})
+	return nil
+}
+
+func (b *builder) items(items []any, list resource.Tree, root *yaml.Node, path resource.Path) error {
+	// The API server leaves the type out of the items of, say, a ConfigMapList.
+	kind, typed := strings.CutSuffix(resource.String(list, "kind"), "List")
+	for i, item := range items {
+		if tree, ok := item.(resource.Tree); ok && typed && kind != "" && tree["kind"] == nil && tree["apiVersion"] == nil {
+			item = resource.With(resource.With(tree, kind, "kind"), list["apiVersion"], "apiVersion")
+		}
+		if err := b.object(item, root, path.Append(resource.IndexPart(i))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// isList tells a list of resources from a named resource that has a field called items.
+func isList(tree resource.Tree) bool {
+	value, found := tree["items"]
+	items, ok := value.([]any)
+	kind := resource.String(tree, "kind")
+	switch {
+	case !found || !ok && value != nil:
+		return false
+	case kind == "List":
+		return true
+	case !resource.Has(tree, "metadata", "name") && !resource.Has(tree, "metadata", "generateName"):
+		return ok || strings.HasSuffix(kind, "List")
+	}
+	return len(items) > 0 && !slices.ContainsFunc(items, func(item any) bool {
+		tree, _ := item.(resource.Tree)
+		return !resource.Has(tree, "apiVersion") || !resource.Has(tree, "kind") || !resource.Has(tree, "metadata")
+	})
+}
+
+// unrendered says what to do about the input of another tool, or returns "".
+func unrendered(tree resource.Tree, fileName string) string {
+	kindless := tree["kind"] == nil
+	switch {
+	case strings.HasPrefix(resource.String(tree, "apiVersion"), "kustomize.config.k8s.io/"),
+		kindless && strings.EqualFold(strings.TrimSuffix(fileName, filepath.Ext(fileName)), "kustomization"):
+		return "this is a kustomization; render its folder with kustomize first ('kubectl kustomize FOLDER') and pass the result with '-f -'"
+	case kindless && fileName == "Chart.yaml":
+		return "this is a Helm chart; render it first ('helm template NAME FOLDER') and pass the result with '-f -'"
+	}
+	return ""
+}

@@ -1,0 +1,134 @@
+package manifest
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"strings"
+	"unicode"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// documents yields the root node of each document, or an error as the last thing.
+func (c *chunk) documents() iter.Seq2[*yaml.Node, error] {
+	return func(yield func(*yaml.Node, error) bool) {
+		if err := c.checkSize(); err != nil {
+			yield(nil, err)
+			return
+		}
+		var jsonErr error
+		if startsLikeJSON(c.data) {
+			var roots []*yaml.Node
+			if roots, jsonErr = c.jsonValues(); jsonErr == nil {
+				for _, root := range roots {
+					if !yield(root, nil) {
+						return
+					}
+				}
+				return
+			}
+			// YAML's flow style starts alike. Only JSON puts one value straight after another.
+			if len(roots) == 0 {
+				jsonErr = nil
+			}
+		}
+		decoder := yaml.NewDecoder(bytes.NewReader(c.data))
+		for {
+			var document yaml.Node
+			switch err := decoder.Decode(&document); {
+			case errors.Is(err, io.EOF):
+				return
+			case err != nil && jsonErr != nil:
+				yield(nil, jsonErr)
+				return
+			case err != nil:
+				yield(nil, c.syntaxError(err))
+				return
+			case len(document.Content) > 0 && !yield(document.Content[0], nil):
+				return
+			}
+		}
+	}
+}
+
+func (c *chunk) checkSize() error {
+	if len(c.data) > maxDocumentSize {
+		return c.errorAt(1, "the document is larger than the limit of %d MiB", maxDocumentSize/mebibyte)
+	}
+	if bytes.Count(c.data, []byte("\n"))+bytes.Count(c.data, []byte(",")) > maxDocumentEntries {
+		return c.errorAt(1, "the document has more than the limit of %d lines and commas", maxDocumentEntries)
+	}
+	return nil
+}
+
+func (c *chunk) errorAt(line int, format string, args ...any) error {
+	return errors.New(c.message(line, format, args...))
+}
+
+var (
+	tooDeep      = fmt.Sprintf("nested deeper than the limit of %d levels", maxDepth)
+	unknownAlias = "an alias names no anchor that ends earlier in this document (quote a value that starts with '*')"
+)
+
+// syntaxError rewords an error of the YAML library. Only those of its scanner and parser are fixed
+// texts; the others may quote the input.
+func (c *chunk) syntaxError(err error) error {
+	problem, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
+		return c.errorAt(1, "invalid YAML")
+	}
+	line, opened := max(problem.Mark.Line, 1), problem.ContextMark.Line
+	switch {
+	case problem.Stage == yaml.ReaderStage:
+		at := bytes.IndexFunc(c.data, func(r rune) bool {
+			return unicode.IsControl(r) && r != '\n' && r != '\t' && r != '\u0085' || r == '\ufffe' || r == '\uffff'
+		})
+		line = 1 + bytes.Count(c.data[:max(at, 0)], []byte("\n"))
+		return c.errorAt(line, "found a control character; expected text in UTF-8, or in UTF-16 with a byte-order mark")
+	case strings.Contains(problem.Message, "max depth"):
+		return c.errorAt(line, "%s", tooDeep)
+	case strings.Contains(problem.Message, "unknown anchor"):
+		return c.errorAt(line, "%s", unknownAlias)
+	case problem.Stage != yaml.ScannerStage && problem.Stage != yaml.ParserStage:
+		return c.explain(line, line, "invalid YAML")
+	case opened == 0 || opened == line:
+		return c.explain(line, line, "invalid YAML: "+problem.Message)
+	case strings.Contains(problem.ContextMsg, "simple key") || strings.Contains(problem.ContextMsg, "quoted scalar"):
+		// What is left open shows only lines later.
+		return c.explain(opened, line, "invalid YAML: "+problem.Message+" "+problem.ContextMsg)
+	}
+	context := fmt.Sprintf("%s that starts on line %d", problem.ContextMsg, c.fileLine(opened))
+	return c.explain(line, line, "invalid YAML: "+problem.Message+" "+context)
+}
+
+// explain reports a problem at a line, unless the lines from just before it up to last show a
+// well-known cause. A merge conflict anywhere in the chunk is such a cause.
+func (c *chunk) explain(line, last int, problem string) error {
+	var cause error
+	number := 0
+	for content := range bytes.Lines(c.data) {
+		number++
+		body := bytes.TrimLeft(content, " \t")
+		switch {
+		case bytes.HasPrefix(content, []byte("<<<<<<< ")):
+			return c.errorAt(number, "found a merge conflict marker; resolve the conflict first")
+		case cause != nil || number < line-1 || number > last || bytes.HasPrefix(body, []byte("#")):
+		case bytes.HasPrefix(body, []byte("{{")) || number >= line && bytes.Contains(body, []byte(" {{")):
+			cause = c.errorAt(number, "found a template expression ({{ }}); render the file first, for example with 'helm template'")
+		case number < line:
+		case bytes.ContainsRune(content[:len(content)-len(body)], '\t') && !startsLikeJSON(c.data):
+			cause = c.errorAt(number, "found a tab in the indentation, where YAML allows only spaces")
+		}
+	}
+	if start := bytes.TrimSpace(c.data); bytes.HasPrefix(start, []byte("<")) && !bytes.HasPrefix(start, []byte("<<")) {
+		return c.errorAt(1, "found HTML or XML in place of YAML or JSON; a URL must lead to the raw file")
+	}
+	if cause != nil {
+		return cause
+	}
+	// The end of the input counts as a line of its own for the library.
+	return c.errorAt(max(min(line, number), 1), "%s", problem)
+}
