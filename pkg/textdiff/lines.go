@@ -1,0 +1,83 @@
+// Package textdiff compares two texts line by line, in memory that grows in line with them.
+package textdiff
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Op says which of the two texts holds a line.
+type Op uint8
+
+// The kinds of line.
+const (
+	Same Op = iota
+	Removed
+	Added
+)
+
+// GapMarker is the line to print before a Line that has Gap set.
+const GapMarker = "  ..."
+
+// Line is one line of a diff.
+type Line struct {
+	Op Op
+	// Old and New count from 0. On the side that lacks the line, it is the number of the next line.
+	Old, New int
+	Text     string
+	// Gap says that GapMarker goes before the line.
+	Gap bool
+}
+
+// Lines returns the changed lines, each with context unchanged lines after it and one fewer before
+// it, as kapp shows them. A negative context keeps all lines. An empty text is an absent side; in
+// any other, a final newline counts as one more, empty line.
+func Lines(before, after string, context int) []Line {
+	a, b := split(before), split(after)
+	var lines []Line
+	var oldAt, newAt int
+	// As in kapp, a gap is marked unless the unchanged line before was shown too, even if there is none.
+	previousShown := false
+	unchanged := func(oldEnd int, afterChange, beforeChange bool) {
+		for start := oldAt; oldAt < oldEnd; oldAt, newAt = oldAt+1, newAt+1 {
+			shown := context < 0 || afterChange && oldAt-start < context || beforeChange && oldEnd-oldAt < context
+			if shown {
+				gap := !previousShown && oldAt+newAt > 0
+				lines = append(lines, Line{Op: Same, Old: oldAt, New: newAt, Text: a[oldAt], Gap: gap})
+			}
+			previousShown = shown
+		}
+	}
+	edits := findEdits(a, b)
+	for i, edit := range edits {
+		unchanged(edit.Start, i > 0, true)
+		for ; oldAt < edit.End; oldAt++ {
+			lines = append(lines, Line{Op: Removed, Old: oldAt, New: newAt, Text: a[oldAt]})
+		}
+		for ; newAt < edit.ReplEnd; newAt++ {
+			lines = append(lines, Line{Op: Added, Old: oldAt, New: newAt, Text: b[newAt]})
+		}
+	}
+	unchanged(len(a), len(edits) > 0, false)
+	return lines
+}
+
+func split(text string) []string {
+	if text == "" {
+		return nil
+	}
+	return strings.Split(text, "\n")
+}
+
+// Format returns the line as it is printed, without colour, newline or gap marker.
+func (l Line) Format(numbers bool) string {
+	switch {
+	case !numbers:
+		return [...]string{Same: "  ", Removed: "- ", Added: "+ "}[l.Op] + l.Text
+	case l.Op == Removed:
+		return fmt.Sprintf("%3d     - %s", l.Old, l.Text)
+	case l.Op == Added:
+		return fmt.Sprintf("    %3d + %s", l.New, l.Text)
+	}
+	return fmt.Sprintf("%3d,%3d   %s", l.Old, l.New, l.Text)
+}
