@@ -1,7 +1,129 @@
 package config
 
-// Overlay is the ytt overlay of a rebase rule.
-type Overlay struct{ text string }
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"strings"
+	"sync"
 
-// WaitScript is the Starlark program of a wait rule.
-type WaitScript struct{ text string }
+	"carvel.dev/ytt/pkg/cmd/ui"
+	"carvel.dev/ytt/pkg/orderedmap"
+	"carvel.dev/ytt/pkg/template"
+	"carvel.dev/ytt/pkg/template/core"
+	"carvel.dev/ytt/pkg/yttlibrary"
+	"github.com/k14s/starlark-go/starlark"
+	"github.com/k14s/starlark-go/syntax"
+
+	"github.com/davit-deploy/davit/pkg/resource"
+)
+
+// yttLock guards the package variables that ytt writes as it compiles and reads as it runs, and the
+// state that a compiled template keeps during a run.
+var yttLock sync.Mutex
+
+// withYtt runs code that uses ytt, which reports some faults of a template by panicking.
+func withYtt[T any](run func() (T, error)) (result T, err error) {
+	yttLock.Lock()
+	defer yttLock.Unlock()
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("ytt failed: %v", cause)
+		}
+	}()
+	return run()
+}
+
+// checkSyntax finds now what ytt would find only on the first run, in the middle of a later deploy.
+func checkSyntax(compiled *template.CompiledTemplate) error {
+	if _, err := syntax.Parse("", compiled.CodeAsString(), syntax.BlockScanner); err != nil {
+		return template.NewCompiledTemplateMultiError(err, yttRun{compiled: compiled})
+	}
+	return nil
+}
+
+// yttRun is one run of a compiled template. It stands in for ytt's workspace, which would parse and
+// compile the template, and print the object as YAML, on every run.
+type yttRun struct {
+	compiled *template.CompiledTemplate
+	values   resource.Tree
+}
+
+func (r yttRun) thread() *starlark.Thread {
+	return &starlark.Thread{Load: r.Load, Print: func(*starlark.Thread, string) {}}
+}
+
+// Load serves the modules that are built into ytt.
+func (r yttRun) Load(_ *starlark.Thread, module string) (starlark.StringDict, error) {
+	name, builtIn := strings.CutPrefix(module, "@ytt:")
+	if !builtIn {
+		return nil, errNoFiles
+	}
+	var values starlark.Value = starlark.None
+	if name == "data" {
+		values = asStruct(r.values)
+	}
+	silent := ui.NewCustomWriterTTY(false, io.Discard, io.Discard)
+	return yttlibrary.NewAPI(r.compiled.TplReplaceNode, yttlibrary.NewDataModule(values, r), nil, silent).FindModule(name)
+}
+
+var errNoFiles = errors.New("a rule has no files, only the @ytt: modules")
+
+func (r yttRun) FindCompiledTemplate(string) *template.CompiledTemplate { return r.compiled }
+func (yttRun) FilePaths(string) ([]string, error)                       { return nil, errNoFiles }
+func (yttRun) FileData(string) ([]byte, error)                          { return nil, errNoFiles }
+
+func asStruct(tree resource.Tree) starlark.Value {
+	return core.NewGoValueWithOpts(toYtt(tree), core.GoValueOpts{MapIsStruct: true}).AsStarlarkValue()
+}
+
+// toYtt copies a tree value. ytt's own conversion changes lists in place.
+func toYtt(value any) any {
+	switch value := value.(type) {
+	case resource.Tree:
+		items := make([]orderedmap.MapItem, len(value))
+		for i, key := range resource.SortedKeys(value) {
+			items[i] = orderedmap.MapItem{Key: key, Value: toYtt(value[key])}
+		}
+		return orderedmap.NewMapWithItems(items)
+	case []any:
+		list := make([]any, len(value))
+		for i, item := range value {
+			list[i] = toYtt(item)
+		}
+		return list
+	}
+	return value
+}
+
+func fromYtt(value any) (any, error) {
+	switch value := value.(type) {
+	case *orderedmap.Map:
+		tree := make(resource.Tree, value.Len())
+		return tree, value.IterateErr(func(key, child any) (err error) {
+			tree[fmt.Sprint(key)], err = fromYtt(child)
+			return err
+		})
+	case []any:
+		list := make([]any, len(value))
+		for i, item := range value {
+			var err error
+			if list[i], err = fromYtt(item); err != nil {
+				return nil, err
+			}
+		}
+		return list, nil
+	case int:
+		return int64(value), nil
+	case uint64:
+		return resource.Number(float64(value)), nil
+	case float64:
+		if !math.IsInf(value, 0) && !math.IsNaN(value) {
+			return resource.Number(value), nil
+		}
+	case nil, string, bool, int64:
+		return value, nil
+	}
+	return nil, fmt.Errorf("the result holds a %T that JSON cannot express", value)
+}

@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"weak"
 
 	"go.yaml.in/yaml/v4"
 
@@ -26,6 +27,7 @@ type found struct {
 }
 
 func (b *builder) build() result {
+	var roots []*yaml.Node
 	for root, err := range b.chunk.documents() {
 		if err == nil {
 			err = b.document(root)
@@ -33,8 +35,10 @@ func (b *builder) build() result {
 		if err != nil {
 			return result{err: err}
 		}
+		roots = append(roots, root)
 		b.documents++
 	}
+	b.chunk.parsed = weak.Make(&roots)
 	return b.result
 }
 

@@ -37,14 +37,14 @@ func (p *place) locate(path resource.Path) (*yaml.Node, int) {
 func (c *chunk) roots() []*yaml.Node {
 	c.lock.Lock()
 	defer c.lock.Unlock()
-	if roots := c.reparsed.Value(); roots != nil {
+	if roots := c.parsed.Value(); roots != nil {
 		return *roots
 	}
 	var roots []*yaml.Node
 	for root := range c.documents() {
 		roots = append(roots, root)
 	}
-	c.reparsed = weak.Make(&roots)
+	c.parsed = weak.Make(&roots)
 	return roots
 }
 

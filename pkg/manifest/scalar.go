@@ -21,6 +21,9 @@ func (b *builder) scalar(node *yaml.Node) (any, error) {
 	var value any
 	switch {
 	case node.Style&yaml.TaggedStyle != 0:
+		if !strings.HasPrefix(node.ShortTag(), "!!") {
+			b.warn(node.Line, "a tag is ignored; quote a value that starts with '!'")
+		}
 		var fits bool
 		if value, fits = taggedScalar(node.ShortTag(), node.Value); !fits {
 			return nil, b.chunk.errorAt(node.Line, "the value does not fit its tag %s", node.ShortTag())

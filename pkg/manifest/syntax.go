@@ -92,6 +92,8 @@ func (c *chunk) syntaxError(err error) error {
 		return c.errorAt(line, "%s", tooDeep)
 	case strings.Contains(problem.Message, "unknown anchor"):
 		return c.errorAt(line, "%s", unknownAlias)
+	case strings.Contains(problem.Message, "YAML tag"):
+		return c.errorAt(line, "invalid YAML: malformed tag (quote a value that starts with '!')")
 	case problem.Stage != yaml.ScannerStage && problem.Stage != yaml.ParserStage:
 		return c.explain(line, line, "invalid YAML")
 	case opened == 0 || opened == line:

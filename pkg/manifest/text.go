@@ -54,8 +54,8 @@ type chunk struct {
 	linesBefore int
 
 	lock sync.Mutex
-	// reparsed serves a burst of questions about lines without keeping the nodes alive.
-	reparsed weak.Pointer[[]*yaml.Node]
+	// parsed serves a burst of questions about lines without keeping the nodes alive.
+	parsed weak.Pointer[[]*yaml.Node]
 }
 
 // chunkSize is enough to spread the cost of starting a parser, and little enough to share out the work.
