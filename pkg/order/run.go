@@ -1,0 +1,55 @@
+package order
+
+import "slices"
+
+// Run tracks one pass through a Graph. It is not safe for concurrent use.
+type Run struct {
+	graph *Graph
+	// blockers counts each vertex's unfinished predecessors.
+	blockers []int
+	done     []bool
+	ready    []int
+}
+
+// Start begins a pass in which no node is done.
+func (g *Graph) Start() *Run {
+	r := &Run{graph: g, blockers: make([]int, len(g.previous)), done: make([]bool, len(g.previous))}
+	for vertex, previous := range g.previous {
+		r.blockers[vertex] = len(previous)
+	}
+	for vertex, previous := range g.previous {
+		if len(previous) == 0 {
+			r.release(vertex)
+		}
+	}
+	return r
+}
+
+// Ready returns, ascending, the nodes that have become runnable since the last call. It never returns a passive one.
+func (r *Run) Ready() []int {
+	ready := r.ready
+	r.ready = nil
+	slices.Sort(ready)
+	return ready
+}
+
+// Done lets the nodes that wait for this one go ahead. A second call for a node does nothing.
+func (r *Run) Done(node int) {
+	if r.done[node] {
+		return
+	}
+	r.done[node] = true
+	for _, next := range r.graph.next[node] {
+		if r.blockers[next]--; r.blockers[next] == 0 {
+			r.release(next)
+		}
+	}
+}
+
+func (r *Run) release(vertex int) {
+	if r.graph.isNode(vertex) && !r.graph.nodes[vertex].Passive {
+		r.ready = append(r.ready, vertex)
+	} else {
+		r.Done(vertex)
+	}
+}

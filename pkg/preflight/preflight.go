@@ -1,0 +1,85 @@
+// Package preflight holds the optional checks that run between a plan and its first write.
+package preflight
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/davit-deploy/davit/pkg/config"
+	"github.com/davit-deploy/davit/pkg/resource"
+)
+
+// Verb is a request that a change needs, named as RBAC names it.
+type Verb string
+
+// The verbs. A replacement is one Change that deletes and one that creates.
+const (
+	Create Verb = "create"
+	Update Verb = "update"
+	Patch  Verb = "patch"
+	Delete Verb = "delete"
+)
+
+// Change is one write of a plan.
+type Change struct {
+	Verb Verb
+	// Object is what will be sent, and may be nil for a delete. Existing is nil for a create.
+	Object, Existing *resource.Object
+	// Resource is the plural name of the object's kind.
+	Resource string
+}
+
+func (c Change) upserts() bool { return c.Verb == Create || c.Verb == Update }
+
+// Cluster is what the checks ask. It must allow concurrent calls.
+type Cluster interface {
+	// Post creates a review at an API path and returns the answer.
+	Post(ctx context.Context, path string, body resource.Tree) (resource.Tree, error)
+	// Get returns nil and no error for an object that does not exist.
+	Get(ctx context.Context, ref resource.Ref) (*resource.Object, error)
+}
+
+var checkNames = []string{config.PermissionValidation, config.CRDUpgradeSafety}
+
+// Validate refuses names that are not those of checks.
+func Validate(names []string) error {
+	for _, name := range names {
+		if !slices.Contains(checkNames, name) {
+			return fmt.Errorf("unknown preflight check %q (known: %s)", name, strings.Join(checkNames, ", "))
+		}
+	}
+	return nil
+}
+
+// Run runs the checks named in enabled or, if that is nil, those that the rules name. It returns
+// all findings of the first check that fails, one per line.
+func Run(ctx context.Context, cluster Cluster, changes []Change, enabled []string, rules []config.PreflightRule) error {
+	var configured []string
+	useRulesReview := false
+	for _, rule := range rules {
+		configured = append(configured, rule.Name)
+		useRulesReview = useRulesReview || rule.PermissionValidatorResource == config.SelfSubjectRulesReview
+	}
+	if enabled == nil {
+		enabled = configured
+	}
+	if err := Validate(enabled); err != nil {
+		return err
+	}
+	for _, name := range checkNames {
+		var err error
+		switch {
+		case !slices.Contains(enabled, name):
+		case name == config.PermissionValidation:
+			err = checkPermissions(ctx, newReviewer(cluster, useRulesReview), changes)
+		default:
+			err = checkCRDUpgrades(ctx, cluster, changes)
+		}
+		if err != nil {
+			return fmt.Errorf("preflight checks failed: running preflight check %q: %w", name, err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,106 @@
+package readiness
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/davit-deploy/davit/pkg/resource"
+)
+
+const defaultProgressDeadlineSeconds = 600
+
+func deploymentState(obj *resource.Object, c Context) State {
+	if !observed(obj) {
+		return awaitGeneration(obj)
+	}
+	for _, cond := range conditions(obj) {
+		switch {
+		case cond.name == "Progressing" && cond.status == conditionFalse:
+			return notProgressing(obj, cond, c)
+		case cond.name == "ReplicaFailure" && cond.status == conditionTrue:
+			return ongoing("Deployment has encountered replica failure: %s", cond.cause())
+		}
+	}
+	wanted, updated := wantedReplicas(obj), statusInt(obj, "updatedReplicas")
+	old := statusInt(obj, "replicas") - updated
+	unavailable, ready, available := statusInt(obj, "unavailableReplicas"), statusInt(obj, "readyReplicas"), statusInt(obj, "availableReplicas")
+	atPlanTime := c.Started.IsZero() && len(c.Children) == 0
+	switch {
+	case resource.Bool(obj.Tree(), "spec", "paused") && wanted > 0 && (updated == 0 || old > 0):
+		// A paused Deployment is still scaled, but nothing replaces its old Pods.
+		return State{Message: "Rollout is paused"}
+	case NeedsChildren(obj) && !atPlanTime:
+		return minimumReplicasState(obj, c.Children)
+	case unavailable > 0:
+		return ongoing("Waiting for %d unavailable replicas", unavailable)
+	case ready < wanted:
+		return ongoing("Waiting for %d/%d replicas to be ready", wanted-ready, wanted)
+	case updated < wanted:
+		return ongoing("Waiting for %d replicas to be updated", wanted-updated)
+	case old > 0:
+		return ongoing("Waiting for %d old replicas to be deleted", old)
+	case available < wanted:
+		return ongoing("Waiting for %d replicas to be available", wanted-available)
+	}
+	return State{}
+}
+
+// notProgressing gives a failure from before this wait one more progress deadline: the controller
+// keeps the condition until it sees progress, and what this run changed may bring that about.
+func notProgressing(obj *resource.Object, cond condition, c Context) State {
+	message := "Deployment is not progressing: " + cond.cause()
+	if since := cond.time("lastUpdateTime"); since.IsZero() || !since.Before(c.Started) {
+		return failed("%s", message)
+	}
+	seconds := cmp.Or(resource.Int(obj.Tree(), "spec", "progressDeadlineSeconds"), defaultProgressDeadlineSeconds)
+	grace := time.Duration(seconds) * time.Second
+	message += "; this failure predates this run"
+	if deadline := c.Started.Add(grace); c.Now.Before(deadline) {
+		state := ongoing("%s, waiting up to %s for it to recover", message, grace)
+		state.Recheck = deadline
+		return state
+	}
+	return failed("%s, and it did not recover within %s", message, grace)
+}
+
+func minimumReplicasState(obj *resource.Object, children []*resource.Object) State {
+	text, _ := obj.Annotation(resource.AnnotationMinimumReplicasAvailable)
+	digits, percent := strings.CutSuffix(text, "%")
+	minimum, err := strconv.ParseInt(digits, 10, 32)
+	if err != nil {
+		return failed("Annotation %s must be a count or a percentage, as in 2 or 50%%", resource.AnnotationMinimumReplicasAvailable)
+	}
+	wanted := wantedReplicas(obj)
+	if wanted == 0 {
+		return State{}
+	}
+	if percent {
+		minimum = minimum * wanted / 100
+	}
+	minimum = min(max(minimum, 1), wanted)
+
+	i := slices.IndexFunc(children, func(child *resource.Object) bool { return isCurrentReplicaSet(child, obj) })
+	if i < 0 {
+		return ongoing("Waiting for the ReplicaSet of the current revision")
+	}
+	if !observed(children[i]) {
+		return awaitGeneration(children[i])
+	}
+	if available := statusInt(children[i], "availableReplicas"); available < minimum {
+		return ongoing("Waiting for at least %d available replicas (currently %d available)", minimum-available, available)
+	}
+	return State{}
+}
+
+func isCurrentReplicaSet(child, deployment *resource.Object) bool {
+	current, _ := deployment.Annotation(resource.AnnotationRevision)
+	revision, found := child.Annotation(resource.AnnotationRevision)
+	// A replaced Deployment counts its revisions from 1 again, while the old ReplicaSets may linger.
+	foreign := slices.ContainsFunc(child.Owners(), func(owner resource.Owner) bool {
+		return owner.Kind == deployment.Kind() && owner.UID != deployment.UID()
+	})
+	return child.GroupKind() == resource.ReplicaSet && found && revision == current && !foreign
+}
