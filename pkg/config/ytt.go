@@ -36,8 +36,8 @@ func withYtt[T any](run func() (T, error)) (result T, err error) {
 }
 
 // checkSyntax finds now what ytt would find only on the first run, in the middle of a later deploy.
-func checkSyntax(compiled *template.CompiledTemplate) error {
-	if _, err := syntax.Parse("", compiled.CodeAsString(), syntax.BlockScanner); err != nil {
+func checkSyntax(name string, compiled *template.CompiledTemplate) error {
+	if _, err := syntax.Parse(name, compiled.CodeAsString(), syntax.BlockScanner); err != nil {
 		return template.NewCompiledTemplateMultiError(err, yttRun{compiled: compiled})
 	}
 	return nil

@@ -35,7 +35,7 @@ func (c *chunk) documents() iter.Seq2[*yaml.Node, error] {
 				jsonErr = nil
 			}
 		}
-		decoder := yaml.NewDecoder(bytes.NewReader(c.data))
+		decoder := yaml.NewDecoder(bytes.NewReader(withoutVersion(c.data)))
 		for {
 			var document yaml.Node
 			switch err := decoder.Decode(&document); {
@@ -52,6 +52,15 @@ func (c *chunk) documents() iter.Seq2[*yaml.Node, error] {
 			}
 		}
 	}
+}
+
+// withoutVersion turns the directive "%YAML 1.2", which the library refuses, into a comment.
+func withoutVersion(data []byte) []byte {
+	const directive = "%YAML 1.2"
+	if !bytes.Contains(data, []byte(directive)) {
+		return data
+	}
+	return bytes.ReplaceAll(append([]byte("\n"), data...), []byte("\n"+directive), []byte("\n#"))[1:]
 }
 
 func (c *chunk) checkSize() error {
