@@ -1,0 +1,36 @@
+VERSION ?= $(patsubst v%,%,$(shell git describe --tags --match 'v*' --dirty 2>/dev/null || echo dev))
+LDFLAGS := -s -w -X github.com/davit-deploy/davit/pkg/cli.Version=$(VERSION)
+TARGETS ?= $(foreach system,linux darwin windows,$(system)/amd64 $(system)/arm64)
+
+.PHONY: build install test lint demo sandbox bench dist help
+
+build: ## Build bin/davit
+	go build -ldflags '$(LDFLAGS)' -o bin/davit ./cmd/davit
+
+install: ## Install davit into GOBIN
+	go install -ldflags '$(LDFLAGS)' ./cmd/davit
+
+# The control plane is installed first, where its progress shows and no test's clock is running.
+test: ## Run every test, the end-to-end ones on a throwaway cluster
+	go run ./test/cmd/sandbox -install
+	go test ./...
+
+lint: ## Run golangci-lint and go vet
+	golangci-lint run
+	go vet ./...
+
+demo: build ## Walk examples/hello through its life on a throwaway cluster
+	go run ./test/cmd/demo
+
+sandbox: build ## Run a throwaway cluster until Ctrl-C
+	go run ./test/cmd/sandbox
+
+bench: build ## Time davit beside other tools; ARGS=-h lists the choices
+	go run ./test/bench $(ARGS)
+
+dist: ## Write release archives and checksums to dist/
+	rm -rf dist
+	go run ./test/cmd/dist -version '$(VERSION)' -ldflags '$(LDFLAGS)' -targets '$(TARGETS)'
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-9s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
