@@ -147,7 +147,7 @@ var faults = map[string]string{
 	remove + "resourceMatchers: [{apiVersionKindMatcher: {name: other}}]": "name: unknown key (allowed: apiVersion, kind)",
 
 	"additionalLabels: {kapp.k14s.io/app: x}":                               "cannot be set",
-	"changeGroupBindings: [{name: '{nmae}'}]":                               "unknown placeholder {nmae}",
+	"changeGroupBindings: [{name: '{title}'}]":                              "unknown placeholder {title}",
 	"changeRuleBindings: [{rules: [upsert after a]}]":                       "rules[0]: expected the change rule",
 	"waitRules: [{conditionMatchers: [{type: A, status: True}]}]":           "in quotes",
 	"waitRules: [{conditionMatchers: [{type: A, timeout: 5}]}]":             "expected a duration",

@@ -23,21 +23,30 @@ import (
 // state that a compiled template keeps during a run.
 var yttLock sync.Mutex
 
-// withYtt runs code that uses ytt, which reports some faults of a template by panicking.
-func withYtt[T any](run func() (T, error)) (result T, err error) {
+func withYtt[T any](run func() (T, error)) (T, error) {
 	yttLock.Lock()
 	defer yttLock.Unlock()
+	return recovering(run)
+}
+
+// recovering returns a panic as an error: that is how ytt reports some faults of a template.
+func recovering[T any](run func() (T, error)) (result T, err error) {
 	defer func() {
-		if cause := recover(); cause != nil {
+		switch cause := recover().(type) {
+		case nil:
+		case error:
+			err = cause
+		default:
 			err = fmt.Errorf("ytt failed: %v", cause)
 		}
 	}()
 	return run()
 }
 
-// checkSyntax finds now what ytt would find only on the first run, in the middle of a later deploy.
+// checkSyntax finds now what ytt would find only on the first run, in some later deploy.
 func checkSyntax(name string, compiled *template.CompiledTemplate) error {
-	if _, err := syntax.Parse(name, compiled.CodeAsString(), syntax.BlockScanner); err != nil {
+	_, err := recovering(func() (*syntax.File, error) { return syntax.Parse(name, compiled.CodeAsString(), syntax.BlockScanner) })
+	if err != nil {
 		return template.NewCompiledTemplateMultiError(err, yttRun{compiled: compiled})
 	}
 	return nil

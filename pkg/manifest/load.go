@@ -129,7 +129,3 @@ func (l *loader) add(text *text, content io.Reader, size int64) error {
 	l.texts = append(l.texts, text)
 	return nil
 }
-
-func inputTooLarge(name string) error {
-	return fmt.Errorf("%s: the input is larger than the limit of %d MiB", name, maxInputSize/mebibyte)
-}

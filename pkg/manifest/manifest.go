@@ -8,21 +8,8 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/davit-deploy/davit/pkg/resource"
-)
-
-// The limits on input. docs/input.md states them.
-const (
-	mebibyte        = 1 << 20
-	maxInputSize    = 128 * mebibyte
-	maxDocumentSize = 32 * mebibyte
-	// maxDocumentEntries bounds lines and commas, and so the nodes that the parser holds at once.
-	maxDocumentEntries = 2_000_000
-	maxDepth           = 200
-	maxAliasedSize     = 64 * mebibyte
-	urlTimeout         = time.Minute
 )
 
 // File is what one file, URL or stdin held.
@@ -99,6 +86,9 @@ func parseAll(ctx context.Context, texts []*text, warnings []string) (*Input, er
 			return nil, err
 		}
 		chunks = append(chunks, text.split()...)
+	}
+	if err := checkSizes(chunks); err != nil {
+		return nil, err
 	}
 	results := parseChunks(ctx, chunks)
 	if ctx.Err() != nil {

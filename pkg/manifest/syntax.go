@@ -15,10 +15,6 @@ import (
 // documents yields the root node of each document, or an error as the last thing.
 func (c *chunk) documents() iter.Seq2[*yaml.Node, error] {
 	return func(yield func(*yaml.Node, error) bool) {
-		if err := c.checkSize(); err != nil {
-			yield(nil, err)
-			return
-		}
 		var jsonErr error
 		if startsLikeJSON(c.data) {
 			var roots []*yaml.Node
@@ -63,16 +59,6 @@ func withoutVersion(data []byte) []byte {
 	return bytes.ReplaceAll(append([]byte("\n"), data...), []byte("\n"+directive), []byte("\n#"))[1:]
 }
 
-func (c *chunk) checkSize() error {
-	if len(c.data) > maxDocumentSize {
-		return c.errorAt(1, "the document is larger than the limit of %d MiB", maxDocumentSize/mebibyte)
-	}
-	if bytes.Count(c.data, []byte("\n"))+bytes.Count(c.data, []byte(",")) > maxDocumentEntries {
-		return c.errorAt(1, "the document has more than the limit of %d lines and commas", maxDocumentEntries)
-	}
-	return nil
-}
-
 func (c *chunk) errorAt(line int, format string, args ...any) error {
 	return errors.New(c.message(line, format, args...))
 }
@@ -115,7 +101,7 @@ func (c *chunk) syntaxError(err error) error {
 	return c.explain(line, line, "invalid YAML: "+problem.Message+" "+context)
 }
 
-// explain reports a problem at a line, unless the lines from just before it up to last show a
+// explain reports a problem at a line, unless the first line or those from just before it to last show a
 // well-known cause. A merge conflict anywhere in the chunk is such a cause.
 func (c *chunk) explain(line, last int, problem string) error {
 	var cause error
@@ -126,7 +112,13 @@ func (c *chunk) explain(line, last int, problem string) error {
 		switch {
 		case bytes.HasPrefix(content, []byte("<<<<<<< ")):
 			return c.errorAt(number, "found a merge conflict marker; resolve the conflict first")
-		case cause != nil || number < line-1 || number > last || bytes.HasPrefix(body, []byte("#")):
+		case cause != nil || number < line-1 && number > 1 || number > last || bytes.HasPrefix(body, []byte("#")):
+		case bytes.HasPrefix(content, []byte("```")):
+			cause = c.errorAt(number, "found a Markdown code fence (```); remove it")
+		case bytes.HasPrefix(body, []byte("//")) || bytes.HasPrefix(body, []byte("/*")):
+			cause = c.errorAt(number, "found a comment in a style that neither JSON nor YAML has; remove it")
+		case bytes.Contains(content, []byte(":\u00a0")) || bytes.HasPrefix(body, []byte("\u00a0")):
+			cause = c.errorAt(number, "found a no-break space (U+00A0) in place of a space")
 		case bytes.HasPrefix(body, []byte("{{")) || number >= line && bytes.Contains(body, []byte(" {{")):
 			cause = c.errorAt(number, "found a template expression ({{ }}); render the file first, for example with 'helm template'")
 		case number < line:
