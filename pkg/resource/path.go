@@ -76,6 +76,18 @@ func NewPath(keys ...string) Path {
 // Append returns a longer path that shares no memory with p.
 func (p Path) Append(parts ...Part) Path { return slices.Concat(p, parts) }
 
+// SplitAtLastList returns the path up to its last list part, and the map keys that follow.
+func (p Path) SplitAtLastList() (items Path, keys []string) {
+	split := len(p)
+	for split > 0 && !p[split-1].InList() {
+		split--
+	}
+	for _, part := range p[split:] {
+		keys = append(keys, part.Key)
+	}
+	return p[:split], keys
+}
+
 // String returns the path as people write it: spec.ports[0].name, metadata.labels["a.b/c"].
 func (p Path) String() string {
 	var text strings.Builder

@@ -1,0 +1,198 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/davit-deploy/davit/pkg/config"
+	"github.com/davit-deploy/davit/pkg/order"
+	"github.com/davit-deploy/davit/pkg/parallel"
+	"github.com/davit-deploy/davit/pkg/prepare"
+	"github.com/davit-deploy/davit/pkg/readiness"
+	"github.com/davit-deploy/davit/pkg/resource"
+)
+
+type builder struct {
+	*Request
+	plan *Plan
+	// live has one object for each key, in the input's version if it was read in several.
+	live map[resource.Key]*resource.Object
+	// claimed has the UIDs of the live objects that the input names, which are never pruned.
+	claimed  map[string]bool
+	versions versions
+	// releases has the Helm releases that a note was made for.
+	releases map[string]bool
+}
+
+// Build makes the plan. Deletions that may take data along still need to pass Guard.
+func Build(request *Request) (*Plan, error) {
+	b := &builder{Request: request, plan: &Plan{request: request, Partial: request.Patch}, claimed: map[string]bool{}, releases: map[string]bool{}}
+	labelled := b.indexLive()
+	inputs, err := b.prepareInputs()
+	if err != nil {
+		return nil, err
+	}
+	upserts, err := b.upserts(inputs)
+	if err != nil {
+		return nil, err
+	}
+	removals, err := b.removals(labelled)
+	if err != nil {
+		return nil, err
+	}
+	for _, change := range slices.Concat(upserts, removals) {
+		b.add(change)
+	}
+	if err := b.checkOwnership(); err != nil {
+		return nil, err
+	}
+	for _, change := range b.plan.Changes {
+		b.noteUpdate(change)
+	}
+	if b.plan.Graph, err = b.order(); err != nil {
+		return nil, err
+	}
+	return b.plan, nil
+}
+
+// indexLive returns the labelled objects, each once, although it may have been read in several
+// versions or groups.
+func (b *builder) indexLive() []*resource.Object {
+	wanted := make(map[resource.Key]string, len(b.Input))
+	for _, obj := range b.Input {
+		wanted[obj.Key()] = obj.APIVersion()
+	}
+	b.live = make(map[resource.Key]*resource.Object, len(b.Labelled)+len(b.Named))
+	for _, obj := range slices.Concat(b.Labelled, b.Named) {
+		if b.live[obj.Key()] == nil || wanted[obj.Key()] == obj.APIVersion() {
+			b.live[obj.Key()] = obj
+		}
+	}
+	labelled := Distinct(b.Labelled)
+	for _, obj := range labelled {
+		if !obj.Transient() {
+			b.plan.Owned = append(b.plan.Owned, obj)
+		}
+	}
+	b.versions = indexVersions(b.plan.Owned)
+	return labelled
+}
+
+// Distinct keeps one object for each UID, in the version that it was written in if that is among them.
+func Distinct(objects []*resource.Object) []*resource.Object {
+	distinct := make([]*resource.Object, 0, len(objects))
+	position := make(map[string]int, len(objects))
+	for _, obj := range objects {
+		i, seen := position[obj.UID()]
+		if !seen || obj.UID() == "" {
+			position[obj.UID()] = len(distinct)
+			distinct = append(distinct, obj)
+		} else if version, written := obj.WrittenAs(); written && (version == obj.APIVersion() || distinct[i].Transient()) {
+			distinct[i] = obj
+		}
+	}
+	return distinct
+}
+
+// prepareInputs fills nonces and labels.
+func (b *builder) prepareInputs() ([]*resource.Object, error) {
+	labelled, err := parallel.Map(b.Input, func(obj *resource.Object) (*resource.Object, error) {
+		if nonce, found := obj.Annotation(resource.AnnotationNonce); nonce != "" {
+			return nil, prepare.AnnotationError(obj, resource.AnnotationNonce, "to have value ''")
+		} else if found {
+			obj = obj.WithAnnotation(resource.AnnotationNonce, b.Stamps.Nonce)
+		}
+		if err := b.Differ.Masker.Check(obj); err != nil {
+			return nil, err
+		}
+		return b.Labeller.Label(obj)
+	})
+	if err != nil {
+		return nil, err
+	}
+	named := make(map[resource.Key]bool, len(b.Input))
+	for _, obj := range b.Input {
+		named[obj.Key()] = true
+	}
+	var staying []*resource.Object
+	leaving := slices.DeleteFunc(slices.Clone(b.plan.Owned), func(obj *resource.Object) bool { return named[obj.Key()] })
+	if b.Patch {
+		staying, leaving = leaving, nil
+	}
+	selectors := b.Labeller.Selectors(slices.Clone(labelled), b.current, staying, leaving)
+	b.plan.scaled = autoscaled(slices.Concat(b.Input, staying))
+	for i, obj := range labelled {
+		labelled[i] = selectors.Settle(obj, b.Input[i])
+	}
+	return labelled, nil
+}
+
+// current returns the live object for an input's key: for a versioned one, the newest version.
+func (b *builder) current(key resource.Key) *resource.Object {
+	if live := b.live[key]; live != nil {
+		return live
+	}
+	return b.versions.newest(key)
+}
+
+// add decides what to wait for, applies the filter on changes, and files the change.
+func (b *builder) add(change *Change) {
+	if change.Live != nil {
+		change.State = b.Judge.State(change.Live, readiness.Context{})
+	}
+	if change.Op == Noop && change.Wait == WaitReconcile && change.State.Status == readiness.OK {
+		change.Wait = WaitNoop
+	}
+	if b.NoWait || change.Object().HasAnnotation(resource.AnnotationDisableWait) {
+		change.Wait = WaitNoop
+	}
+	idle := change.Op == Noop && change.Wait == WaitNoop
+	switch {
+	case !b.ChangeFilter.Matches(change.filterOp(), change.Input, change.Live):
+		b.plan.Partial = b.plan.Partial || change.Op != Noop
+	case !idle:
+		b.plan.Changes = append(b.plan.Changes, change)
+	case change.Input != nil:
+		b.plan.Unchanged = append(b.plan.Unchanged, change)
+	}
+}
+
+// filterOp returns the name that filters on changes use for the operation.
+func (c *Change) filterOp() string {
+	switch {
+	case c.Op == Create:
+		return "add"
+	case c.Op != Noop:
+		return string(c.Op)
+	case c.Input == nil:
+		return string(Delete)
+	case c.Input.HasAnnotation(resource.AnnotationNoop):
+		return string(Noop)
+	}
+	return "keep"
+}
+
+func (b *builder) order() (*order.Graph, error) {
+	nodes := make([]order.Node, 0, len(b.plan.Changes)+len(b.plan.Unchanged))
+	for _, change := range b.plan.Changes {
+		node := order.Node{Object: change.Object(), Action: config.Upsert}
+		switch {
+		case change.Op == Delete:
+			node.Action, node.Last = config.Delete, b.holdsRecord(change.Live)
+		case change.Input == nil:
+			node.Action = ""
+		}
+		nodes = append(nodes, node)
+	}
+	if len(nodes) > 0 {
+		for _, change := range b.plan.Unchanged {
+			if change.Live != nil {
+				nodes = append(nodes, order.Node{Object: change.Input, Action: config.Upsert, Passive: true})
+			}
+		}
+	}
+	return order.Build(nodes, b.Differ.Config, order.Options{Prune: b.Prune})
+}
+
+func (r *Request) holdsRecord(obj *resource.Object) bool {
+	return obj.GroupKind() == resource.Namespace && obj.Name() == r.Record.Namespace
+}

@@ -1,0 +1,175 @@
+// Package plan works out, from what is wanted and what the cluster holds, what a run will do.
+// It does no I/O.
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/davit-deploy/davit/pkg/diff"
+	"github.com/davit-deploy/davit/pkg/order"
+	"github.com/davit-deploy/davit/pkg/readiness"
+	"github.com/davit-deploy/davit/pkg/resource"
+)
+
+// Op is what a change does.
+type Op string
+
+// The operations. Exists and Noop write nothing.
+const (
+	Create Op = "create"
+	Update Op = "update"
+	Delete Op = "delete"
+	Exists Op = "exists"
+	Noop   Op = "noop"
+)
+
+// Wait is what is awaited after a change.
+type Wait string
+
+// The things to wait for.
+const (
+	WaitReconcile Wait = "reconcile"
+	WaitDelete    Wait = "delete"
+	WaitNoop      Wait = "noop"
+)
+
+// Strategy is a variant of an operation. The empty one is the plain operation.
+type Strategy string
+
+// The strategies, named as in their annotations.
+const (
+	FallbackOnUpdate       Strategy = "fallback-on-update"
+	FallbackOnUpdateOrNoop Strategy = "fallback-on-update-or-noop"
+	FallbackOnReplace      Strategy = "fallback-on-replace"
+	AlwaysReplace          Strategy = "always-replace"
+	Skip                   Strategy = "skip"
+	Orphan                 Strategy = "orphan"
+)
+
+// Change is one resource's part in a plan. Its objects are not masked.
+type Change struct {
+	Op       Op
+	Wait     Wait
+	Strategy Strategy
+	// Input is the prepared input, nil if the input does not name the resource.
+	Input *resource.Object
+	// Live is the object on the cluster, nil if there is none.
+	Live *resource.Object
+	// Result holds what a create or update sends, and what that is compared with.
+	diff.Result
+	// State is that of Live at the time of planning.
+	State readiness.State
+}
+
+// Object returns the resource that the change is about.
+func (c *Change) Object() *resource.Object {
+	if c.Input != nil {
+		return c.Input
+	}
+	return c.Live
+}
+
+// String returns "create configmap/a (v1) namespace: default".
+func (c *Change) String() string { return string(c.Op) + " " + c.Object().String() }
+
+// Writes reports whether the change sends Target.
+func (c *Change) Writes() bool { return (c.Op == Create || c.Op == Update) && c.Strategy != Skip }
+
+// Removes reports whether the change deletes Live, for good or in order to replace it.
+func (c *Change) Removes() bool {
+	return c.Op == Delete && c.Strategy != Orphan || c.Strategy == AlwaysReplace
+}
+
+// NoteKind says what a note is about.
+type NoteKind string
+
+// The kinds of note.
+const (
+	NoteAdoption   NoteKind = "adoption"
+	NoteDrift      NoteKind = "drift"
+	NoteDataLoss   NoteKind = "data-loss"
+	NoteImmutable  NoteKind = "immutable"
+	NoteLeftBehind NoteKind = "left-behind"
+	NoteSkipped    NoteKind = "skipped"
+)
+
+// Note is something about a resource that a reader of the plan should know. It holds no masked value.
+type Note struct {
+	Kind     NoteKind
+	Resource resource.Ref
+	Text     string
+}
+
+// Plan is what a run will do.
+type Plan struct {
+	// Changes have an operation or a wait: versioned resources, the other input, then deletions.
+	Changes []*Change
+	// Unchanged is the rest of the selected input.
+	Unchanged []*Change
+	// Declared is the whole input, selected or not, under the names that it is deployed with.
+	Declared []*resource.Object
+	// Owned is every live object that the app held at the time of planning.
+	Owned []*resource.Object
+	// Graph orders Changes: node i is Changes[i].
+	Graph *order.Graph
+	// Partial says that a filter or a patch left something of the app out.
+	Partial  bool
+	Notes    []Note
+	Warnings []string
+
+	request *Request
+	// scaled has the workloads that an autoscaler of the app targets.
+	scaled map[resource.Key]bool
+}
+
+func (p *Plan) note(kind NoteKind, obj *resource.Object, format string, values ...any) {
+	p.Notes = append(p.Notes, Note{Kind: kind, Resource: obj.Ref(), Text: fmt.Sprintf(format, values...)})
+}
+
+// Summary counts a plan's changes.
+type Summary struct {
+	Ops   map[Op]int
+	Waits map[Wait]int
+}
+
+// Summarize counts changes by operation and by wait.
+func Summarize(changes []*Change) Summary {
+	summary := Summary{Ops: map[Op]int{}, Waits: map[Wait]int{}}
+	for _, change := range changes {
+		summary.Ops[change.Op]++
+		summary.Waits[change.Wait]++
+	}
+	return summary
+}
+
+// OpCounts returns "1 create, 0 delete, 3 update, 0 noop, 0 exists".
+func (s Summary) OpCounts() string {
+	return fmt.Sprintf("%d create, %d delete, %d update, %d noop, %d exists", s.Ops[Create], s.Ops[Delete], s.Ops[Update], s.Ops[Noop], s.Ops[Exists])
+}
+
+// WaitCounts returns "4 reconcile, 0 delete, 0 noop".
+func (s Summary) WaitCounts() string {
+	return fmt.Sprintf("%d reconcile, %d delete, %d noop", s.Waits[WaitReconcile], s.Waits[WaitDelete], s.Waits[WaitNoop])
+}
+
+// Same reports whether two plans make the same changes to the same fields.
+func (p *Plan) Same(other *Plan) bool {
+	acting := func(changes []*Change) []*Change {
+		return slices.DeleteFunc(slices.Clone(changes), func(c *Change) bool { return c.Op == Noop })
+	}
+	return slices.EqualFunc(acting(p.Changes), acting(other.Changes), func(a, b *Change) bool {
+		return a.Op == b.Op && a.Strategy == b.Strategy && a.Object().Key() == b.Object().Key() &&
+			slices.EqualFunc(a.Fields(), b.Fields(), func(a, b diff.FieldChange) bool {
+				return slices.Equal(a.Path, b.Path) && resource.Equal(a.Before, b.Before) && resource.Equal(a.After, b.After)
+			})
+	})
+}
+
+// Fields lists what an update changes.
+func (c *Change) Fields() []diff.FieldChange {
+	if c.Op != Update {
+		return nil
+	}
+	return diff.Changes(c.Baseline.Tree(), c.Target.Tree())
+}

@@ -1,0 +1,67 @@
+package plan
+
+import (
+	"time"
+
+	"github.com/davit-deploy/davit/pkg/diff"
+	"github.com/davit-deploy/davit/pkg/order"
+	"github.com/davit-deploy/davit/pkg/prepare"
+	"github.com/davit-deploy/davit/pkg/readiness"
+	"github.com/davit-deploy/davit/pkg/resource"
+)
+
+// Options are the user's choices that shape a plan. The zero value is the safe default.
+type Options struct {
+	// Filter selects resources, and ChangeFilter changes. Nil selects all.
+	Filter       *resource.Filter
+	ChangeFilter *resource.ChangeFilter
+	// Patch leaves alone what the input does not name.
+	Patch bool
+	// NoWait awaits nothing: ordering then only orders the writes.
+	NoWait bool
+	// DeleteTransient also deletes objects that the cluster made; AwaitTransient waits until those
+	// that the garbage collector will take are gone.
+	DeleteTransient, AwaitTransient bool
+	DefaultUpdateStrategy           Strategy
+	Prune                           order.Prune
+	// RefuseAdoption fails on objects that exist and belong to no app.
+	RefuseAdoption bool
+	// TakeOver takes objects from any other app.
+	TakeOver bool
+	// AllowDataLoss deletes namespaces, CRDs and bound volumes whatever they hold.
+	AllowDataLoss bool
+}
+
+// Stamps are the values that differ from run to run.
+type Stamps struct {
+	Now time.Time
+	// Nonce and Renewed are the values of their annotations.
+	Nonce, Renewed string
+}
+
+// Request is everything that a plan is made from.
+type Request struct {
+	Options
+	// Deleting makes it a plan to remove the app.
+	Deleting bool
+	// Input is validated and placed in namespaces, and not labelled yet.
+	Input    []*resource.Object
+	Labeller prepare.Labeller
+	Differ   diff.Differ
+	Judge    readiness.Judge
+	Stamps   Stamps
+
+	// Labelled is every live object with the app's label.
+	Labelled []*resource.Object
+	// Belongs reports whether a live object has the app's label.
+	Belongs func(*resource.Object) bool
+	// Named is the live objects that the input names and the label did not find.
+	Named []*resource.Object
+	// Owners has, by UID, the unlabelled owners of transient objects; nil for one that is gone.
+	Owners       map[string]*resource.Object
+	Fingerprints map[resource.Key]*diff.Fingerprint
+	// Releasing has the label values of other apps whose objects may be taken.
+	Releasing map[string]bool
+	// Record is the key of the app's ConfigMap, the zero Key for an app that has none.
+	Record resource.Key
+}

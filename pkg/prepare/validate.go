@@ -1,0 +1,99 @@
+// Package prepare turns objects as they were read into objects as an app wants them: validated,
+// placed in namespaces, labelled, and with references to versioned names.
+package prepare
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/davit-deploy/davit/pkg/resource"
+)
+
+// findings collects what is wrong with the input, to report all of it at once.
+type findings struct{ lines, places []string }
+
+func (f *findings) add(text string, origins ...resource.Origin) {
+	f.lines = append(f.lines, "- "+text)
+	for _, origin := range origins {
+		if place := origin.String(); place != "" && (len(f.places) == 0 || f.places[len(f.places)-1] != place) {
+			f.places = append(f.places, place)
+		}
+	}
+}
+
+// err keeps the lines that scripts match on as they are, and adds file and line below them.
+func (f *findings) err(title string) error {
+	if len(f.lines) == 0 {
+		return nil
+	}
+	text := title + "\n" + strings.Join(f.lines, "\n")
+	if len(f.places) > 0 {
+		text += "\nSee " + strings.Join(f.places, ", ")
+	}
+	return errors.New(text)
+}
+
+func document(obj *resource.Object) string {
+	return fmt.Sprintf("(%s doc %d)", obj.Origin().Source, obj.Origin().Doc)
+}
+
+// Validate requires a type and a name of each object, and collapses equal duplicates.
+func Validate(objects []*resource.Object) ([]*resource.Object, error) {
+	var missing findings
+	for _, obj := range objects {
+		for _, field := range [][2]string{{"kind", obj.Kind()}, {"apiVersion", obj.APIVersion()}, {"metadata.name", obj.DisplayName()}} {
+			if field[1] == "" {
+				missing.add(fmt.Sprintf("Expected '%s' on resource '%s' to be non-empty %s", field[0], obj, document(obj)), obj.Origin())
+			}
+		}
+	}
+	if err := missing.err("Validation errors:"); err != nil {
+		return nil, err
+	}
+	return unique(objects)
+}
+
+func unique(objects []*resource.Object) ([]*resource.Object, error) {
+	var repeated findings
+	seen := make(map[resource.Key]*resource.Object, len(objects))
+	kept := make([]*resource.Object, 0, len(objects))
+	for _, obj := range objects {
+		switch first := seen[obj.Key()]; {
+		case first == nil || obj.Name() == "":
+			seen[obj.Key()] = obj
+			kept = append(kept, obj)
+		case !resource.Equal(first.Tree(), obj.Tree()):
+			repeated.add(fmt.Sprintf("Found resource '%s' multiple times with different content", obj), first.Origin(), obj.Origin())
+		}
+	}
+	return kept, repeated.err("Uniqueness errors:")
+}
+
+// Allowance limits where an app may have resources.
+type Allowance struct {
+	Namespaces []string
+	// AllNamespaces has no effect once Namespaces are given.
+	AllNamespaces, Cluster bool
+}
+
+// Check fails if a placed object lies outside the allowance and the placement's own namespaces.
+func (a Allowance) Check(objects []*resource.Object, placement Placement) error {
+	allowed := append(slices.Clone(a.Namespaces), placement.Namespace, placement.Into)
+	for _, target := range placement.Map {
+		allowed = append(allowed, target)
+	}
+	var outside findings
+	for _, obj := range objects {
+		switch {
+		case obj.Namespace() == "":
+			if !a.Cluster {
+				outside.add(fmt.Sprintf("Cluster level resource '%s' is not allowed %s", obj, document(obj)), obj.Origin())
+			}
+		case !slices.Contains(allowed, obj.Namespace()) && (!a.AllNamespaces || len(a.Namespaces) > 0):
+			outside.add(fmt.Sprintf("Resource '%s' is outside of allowed namespaces %s", obj, document(obj)), obj.Origin())
+		}
+	}
+	return outside.err("Validation errors:")
+}
