@@ -182,18 +182,19 @@ func expandBound(name string, binding config.Rule, obj *resource.Object) (string
 	}
 	group, err := config.ExpandGroup(name, obj)
 	if err != nil && !binding.Default {
-		return "", fmt.Errorf("%s (%s), applied to %s: %w", binding.Section, binding.Origin, located(obj), err)
+		return "", fmt.Errorf("%s (%s), applied to %s: %w", binding.Section, binding.Origin, located(obj, obj.Origin()), err)
 	}
 	return group, nil
 }
 
 func annotationError(obj *resource.Object, annotation resource.Annotation, err error) error {
-	return fmt.Errorf("annotation %s of %s: %w", annotation.Name, located(obj), err)
+	origin := obj.Origin().At(resource.NewPath("metadata", "annotations", annotation.Name))
+	return fmt.Errorf("annotation %s of %s: %w", annotation.Name, located(obj, origin), err)
 }
 
-func located(obj *resource.Object) string {
-	if origin := obj.Origin().String(); origin != "" {
-		return obj.String() + " (" + origin + ")"
+func located(obj *resource.Object, origin resource.Origin) string {
+	if origin.File == "" {
+		return obj.String()
 	}
-	return obj.String()
+	return fmt.Sprintf("%s (%s)", obj, origin)
 }
