@@ -126,6 +126,10 @@ func (p *permissionCheck) escalation(ctx context.Context, change Change, grants 
 	if len(missing) == 0 {
 		return nil, err
 	}
+	const maxNamed = 5
+	if more := len(missing) - maxNamed; more > 0 {
+		missing = append(missing[:maxNamed], fmt.Sprintf("and %d more", more))
+	}
 	obj := change.Object
 	return []string{fmt.Sprintf("potential privilege escalation, not permitted to %q %s, Kind=%s (%s grants what you do not hold: %s)",
 		change.Verb, obj.APIVersion(), obj.Kind(), obj, strings.Join(missing, ", "))}, nil

@@ -117,6 +117,7 @@ func TestRolesAndBindings(t *testing.T) {
 		rules: [{verbs: [get], apiGroups: [""], resources: [pods/log]}, {verbs: [get], apiGroups: [apps], resources: [deployments], resourceNames: [web]}]`)
 	binding := object(t, rbac, "RoleBinding", `metadata: {namespace: shop, name: readers}, roleRef: {kind: Role, name: reader}`)
 	aggregate := object(t, rbac, "ClusterRole", `metadata: {name: all}, aggregationRule: {clusterRoleSelectors: [{}]}`)
+	wide := object(t, rbac, "ClusterRole", `metadata: {name: wide}, rules: [{verbs: [get], nonResourceURLs: [/a, /b, /c, /d, /e, /f, /g]}]`)
 	creates := []string{"create roles shop", "create rolebindings shop", "create clusterroles"}
 	holds := append([]string{"get pods/log shop", "get deployments shop web"}, creates...)
 	type objects = []*resource.Object
@@ -131,6 +132,7 @@ func TestRolesAndBindings(t *testing.T) {
 		"role that grants more": {create: objects{role}, allowed: holds[1:], want: `potential privilege escalation, not permitted to "create" ` +
 			rbac + ", Kind=Role (" + role.String() + " grants what you do not hold: get pods/log)"},
 		"aggregating role":         {create: objects{aggregate}, allowed: holds, want: "do not hold: * *.*, * *)"},
+		"long list is cut":         {create: objects{wide}, allowed: holds, want: "get /d, get /e, and 2 more)"},
 		"bind on the role":         {create: objects{binding}, allowed: append([]string{"bind roles shop reader"}, creates...)},
 		"role of the same deploy":  {create: objects{binding, role}, allowed: holds},
 		"live role":                {create: objects{binding}, live: objects{role}, allowed: holds},
