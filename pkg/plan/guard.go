@@ -53,12 +53,12 @@ func (p *Plan) Guard(change *Change, live *resource.Object, contents Contents) (
 		return "", nil
 	case len(loss.declared) > 0:
 		return "", fmt.Errorf("Refusing to %s %s, which the app still needs. It holds:\n%s\nKeep it in the input, or annotate it on the cluster with %s to let go of it",
-			verb, live, bulleted(all), annotate)
+			verb, live, Bulleted(all), annotate)
 	case r.AllowDataLoss || live.HasAnnotation(resource.AnnotationAllowDataLoss) || asked && len(loss.foreign) == 0:
-		return fmt.Sprintf("Deleting %s takes with it:\n%s", live, bulleted(all)), nil
+		return fmt.Sprintf("Deleting %s takes with it:\n%s", live, Bulleted(all)), nil
 	}
 	return "", fmt.Errorf("Refusing to %s %s, which would take with it:\n%s\nTo go ahead, pass --dangerous-allow-data-loss or annotate it on the cluster with '%s='. To leave it in place, annotate it with %s",
-		verb, live, bulleted(all), resource.AnnotationAllowDataLoss, annotate)
+		verb, live, Bulleted(all), resource.AnnotationAllowDataLoss, annotate)
 }
 
 // NoteDataLoss adds what Guard said to the plan's notes.
@@ -151,7 +151,8 @@ func providedByCluster(obj *resource.Object) bool {
 	return false
 }
 
-func bulleted(items []string) string {
+// Bulleted lists items one to a line, and counts those beyond what anyone would read.
+func Bulleted(items []string) string {
 	const most = 50
 	if len(items) > most {
 		items = append(items[:most:most], fmt.Sprintf("and %d more", len(items)-most))

@@ -5,6 +5,8 @@ import (
 	"crypto/md5"
 	"encoding/hex"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/rand"
 )
 
 // GroupKind names a kind in all of its versions.
@@ -133,4 +135,11 @@ func (o *Object) WrittenAs() (apiVersion string, written bool) {
 func (o *Object) Transient() bool {
 	_, written := o.WrittenAs()
 	return !written
+}
+
+// GeneratedName completes a generateName prefix as the server would. A name chosen before the write
+// can go into the object's identity, and lets a write whose reply was lost be repeated safely.
+func GeneratedName(prefix string) string {
+	const maxPrefix, suffixLength = 58, 5
+	return prefix[:min(len(prefix), maxPrefix)] + rand.String(suffixLength)
 }

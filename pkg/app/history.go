@@ -1,0 +1,109 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/davit-deploy/davit/pkg/cluster"
+	"github.com/davit-deploy/davit/pkg/resource"
+)
+
+// Entry is one change in an app's history.
+type Entry struct {
+	Name string
+	Change
+	object *resource.Object
+}
+
+// Opened returns the record with a new, unfinished last change. That gets an entry in the history
+// only if it is to be kept.
+func (r Record) Opened(description string, kept bool) Record {
+	r.Spec.LastChange = Change{StartedAt: time.Now().UTC(), Description: description, Namespaces: r.Spec.LastChange.Namespaces}
+	if r.Spec.LastChangeName = ""; kept {
+		r.Spec.LastChangeName = resource.GeneratedName(r.Name + "-change-")
+	}
+	return r
+}
+
+// Closed returns the record with the result of its last change, and a remark on it, which may be empty.
+func (r Record) Closed(successful bool, remark string) Record {
+	r.Spec.LastChange = r.Spec.LastChange.closed(successful, remark)
+	return r
+}
+
+// Remarks on changes that did not run to their end.
+const (
+	Interrupted = "interrupted"
+	Abandoned   = "abandoned"
+)
+
+// SaveChange writes the record's last change to the history. Expected says that its entry exists.
+func (s Store) SaveChange(ctx context.Context, r Record, expected bool) error {
+	if r.Spec.LastChangeName == "" {
+		return nil
+	}
+	labels := resource.Tree{resource.LabelIsAppChange: "", resource.LabelChangeAppLabel: r.Spec.LabelValue}
+	if len(r.Name) <= validation.LabelValueMaxLength {
+		labels[resource.LabelChangeApp] = r.Name
+	}
+	_, err := s.put(ctx, resource.New(resource.Tree{
+		"apiVersion": "v1", "kind": "ConfigMap",
+		"metadata": resource.Tree{"name": r.Spec.LastChangeName, "generateName": r.Name + "-change-", "namespace": r.Namespace, "labels": labels},
+		"data":     resource.Tree{"spec": compactJSON(r.Spec.LastChange)},
+	}, resource.Origin{}), expected)
+	if err != nil {
+		return fmt.Errorf("Recording app change: %w", err)
+	}
+	return nil
+}
+
+// History returns an app's changes, newest first.
+func (s Store) History(ctx context.Context, r Record) ([]Entry, error) {
+	own := resource.Label{Key: resource.LabelChangeApp, Value: r.Name}
+	if r.object.HasAnnotation(annotationChangesUseLabel) {
+		own = resource.Label{Key: resource.LabelChangeAppLabel, Value: r.Spec.LabelValue}
+	}
+	list, err := s.Cluster.List(ctx, cluster.Query{API: cluster.ConfigMaps, Namespace: r.Namespace, Labels: resource.LabelIsAppChange + "," + own.String()})
+	if err != nil {
+		return nil, fmt.Errorf("Listing app changes: %w", err)
+	}
+	entries := make([]Entry, len(list.Items))
+	for i, configMap := range list.Items {
+		entries[i] = Entry{Name: configMap.Name(), object: configMap}
+		// An entry that cannot be read stays in the list, empty, so that it is trimmed first.
+		_ = json.Unmarshal([]byte(resource.String(configMap.Tree(), "data", "spec")), &entries[i].Change)
+		if entries[i].Name == r.Spec.LastChangeName && entries[i].Unfinished() && r.Abandoned(s.Cluster.Now()) {
+			entries[i].Successful, entries[i].Description = new(false), entries[i].Description+" ("+Abandoned+")"
+		}
+	}
+	slices.SortFunc(entries, func(a, b Entry) int { return cmp.Or(b.StartedAt.Compare(a.StartedAt), strings.Compare(a.Name, b.Name)) })
+	return entries, nil
+}
+
+// DeleteEntries removes changes from the history.
+func (s Store) DeleteEntries(ctx context.Context, entries []Entry) error {
+	configMaps := make([]*resource.Object, len(entries))
+	for i, entry := range entries {
+		configMaps[i] = entry.object
+	}
+	if err := s.removeAll(ctx, configMaps); err != nil {
+		return fmt.Errorf("Deleting app changes: %w", err)
+	}
+	return nil
+}
+
+// Trim keeps the newest changes, and returns how many it deleted.
+func (s Store) Trim(ctx context.Context, r Record, keep int) (int, error) {
+	entries, err := s.History(ctx, r)
+	if err != nil || len(entries) <= keep {
+		return 0, err
+	}
+	return len(entries) - keep, s.DeleteEntries(ctx, entries[keep:])
+}

@@ -1,0 +1,174 @@
+package app
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"encoding/base64"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/davit-deploy/davit/pkg/cluster"
+	"github.com/davit-deploy/davit/pkg/diff"
+	"github.com/davit-deploy/davit/pkg/parallel"
+	"github.com/davit-deploy/davit/pkg/resource"
+)
+
+// Inventory is what an app held after a run. The label alone decides what belongs to an app, so the
+// inventory is a record and a cache: losing it loses nothing.
+type Inventory struct {
+	// AsOf is the start of the change that the inventory follows.
+	AsOf         time.Time
+	Resources    []resource.Ref
+	Fingerprints map[resource.Key]*diff.Fingerprint
+	Outputs      []Output
+
+	// parts are the ConfigMaps that it was read from.
+	parts []*resource.Object
+}
+
+// Current reports whether the inventory follows the record's last change.
+func (i Inventory) Current(r Record) bool {
+	_, current := r.Summary()
+	return current && i.AsOf.Equal(r.Spec.LastChange.StartedAt)
+}
+
+// Summarized returns the record with the summary of an inventory that follows its last change.
+func (r Record) Summarized(inventory Inventory) Record {
+	return r.annotated(annotationSummary, compactJSON(Summary{
+		AsOf: r.Spec.LastChange.StartedAt, Resources: len(inventory.Resources), Outputs: OutputNames(inventory.Outputs),
+	}))
+}
+
+const (
+	inventoryFormat = 1
+	inventoryKey    = "inventory.json.gz"
+	labelInventory  = "davit.dev/inventory"
+	// partSize leaves room for metadata within a ConfigMap's megabyte.
+	partSize         = 960 << 10
+	maxParts         = 64
+	maxInventorySize = 256 << 20
+)
+
+// storedInventory groups resources by type and namespace, which compresses far better than a flat list.
+type storedInventory struct {
+	Format  int           `json:"format"`
+	AsOf    time.Time     `json:"asOf"`
+	Groups  []storedGroup `json:"groups"`
+	Outputs []Output      `json:"outputs,omitempty"`
+}
+
+type storedGroup struct {
+	APIVersion string   `json:"apiVersion"`
+	Kind       string   `json:"kind"`
+	Namespace  string   `json:"namespace"`
+	Names      []string `json:"names"`
+	// Fingerprints run parallel to Names: the input's hash and then the marks, or empty for none.
+	Fingerprints [][]uint32 `json:"fingerprints"`
+}
+
+func (i Inventory) encode() ([]byte, error) {
+	stored := storedInventory{Format: inventoryFormat, AsOf: i.AsOf, Outputs: i.Outputs}
+	groups := map[resource.Ref]int{}
+	for _, ref := range i.Resources {
+		group := resource.Ref{APIVersion: ref.APIVersion, Kind: ref.Kind, Namespace: ref.Namespace}
+		if _, found := groups[group]; !found {
+			groups[group] = len(stored.Groups)
+			stored.Groups = append(stored.Groups, storedGroup{APIVersion: ref.APIVersion, Kind: ref.Kind, Namespace: ref.Namespace})
+		}
+		var numbers []uint32
+		if fingerprint := i.Fingerprints[ref.Key()]; fingerprint != nil {
+			numbers = append([]uint32{fingerprint.Input}, fingerprint.Marks...)
+		}
+		entry := &stored.Groups[groups[group]]
+		entry.Names, entry.Fingerprints = append(entry.Names, ref.Name), append(entry.Fingerprints, numbers)
+	}
+	var packed bytes.Buffer
+	writer := gzip.NewWriter(&packed)
+	if err := json.MarshalWrite(writer, stored); err != nil {
+		return nil, err
+	}
+	err := writer.Close()
+	return packed.Bytes(), err
+}
+
+// decodeInventory reports false for what a write that was cut short, or a later release, has left.
+func decodeInventory(packed []byte) (Inventory, bool) {
+	var stored storedInventory
+	reader, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil || json.UnmarshalRead(io.LimitReader(reader, maxInventorySize), &stored) != nil || stored.Format != inventoryFormat {
+		return Inventory{}, false
+	}
+	inventory := Inventory{AsOf: stored.AsOf, Outputs: stored.Outputs, Fingerprints: map[resource.Key]*diff.Fingerprint{}}
+	for _, group := range stored.Groups {
+		for i, name := range group.Names {
+			ref := resource.Ref{APIVersion: group.APIVersion, Kind: group.Kind, Namespace: group.Namespace, Name: name}
+			inventory.Resources = append(inventory.Resources, ref)
+			if i < len(group.Fingerprints) && len(group.Fingerprints[i]) > 0 {
+				inventory.Fingerprints[ref.Key()] = &diff.Fingerprint{Input: group.Fingerprints[i][0], Marks: group.Fingerprints[i][1:]}
+			}
+		}
+	}
+	return inventory, true
+}
+
+// partName goes by the record's UID, so that the collection of a deleted record's parts cannot touch a new one's.
+func (r Record) partName(index int) string {
+	return "davit-inventory-" + r.object.UID() + "-" + strconv.Itoa(index)
+}
+
+// ReadInventory returns an empty inventory if none is stored, or if it cannot be decoded.
+func (s Store) ReadInventory(ctx context.Context, r Record) (Inventory, error) {
+	var packed []byte
+	var parts []*resource.Object
+	for count := 1; r.Stored() && len(parts) < min(count, maxParts); {
+		part, err := s.Cluster.Get(ctx, cluster.ConfigMaps, r.Namespace, r.partName(len(parts)))
+		if err != nil {
+			return Inventory{}, fmt.Errorf("Getting app inventory: %w", err)
+		} else if part == nil {
+			break
+		}
+		count, _ = strconv.Atoi(resource.String(part.Tree(), "data", "parts"))
+		packed, _ = base64.StdEncoding.AppendDecode(packed, []byte(resource.String(part.Tree(), "binaryData", inventoryKey)))
+		parts = append(parts, part)
+	}
+	inventory, _ := decodeInventory(packed)
+	inventory.parts = parts
+	return inventory, nil
+}
+
+// WriteInventory stores an inventory in place of the one that was read.
+func (s Store) WriteInventory(ctx context.Context, r Record, inventory, previous Inventory) error {
+	inventory.AsOf = r.Spec.LastChange.StartedAt
+	packed, err := inventory.encode()
+	if err != nil {
+		return err
+	}
+	chunks := slices.Collect(slices.Chunk(packed, partSize))
+	err = parallel.Each(chunks, len(chunks), func(i int, chunk []byte) error {
+		_, err := s.put(ctx, resource.New(resource.Tree{
+			"apiVersion": "v1", "kind": "ConfigMap",
+			"metadata": resource.Tree{
+				"name": r.partName(i), "namespace": r.Namespace, "ownerReferences": r.ownerReference(),
+				"labels": resource.Tree{labelInventory: r.Spec.LabelValue},
+			},
+			"data":       resource.Tree{"parts": strconv.Itoa(len(chunks))},
+			"binaryData": resource.Tree{inventoryKey: base64.StdEncoding.EncodeToString(chunk)},
+		}, resource.Origin{}), i < len(previous.parts))
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("Recording app inventory: %w", err)
+	}
+	return s.removeAll(ctx, previous.parts[min(len(chunks), len(previous.parts)):])
+}
+
+// DeleteInventory removes an inventory that was read.
+func (s Store) DeleteInventory(ctx context.Context, inventory Inventory) error {
+	return s.removeAll(ctx, inventory.parts)
+}

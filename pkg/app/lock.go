@@ -1,0 +1,179 @@
+package app
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/davit-deploy/davit/pkg/cluster"
+	"github.com/davit-deploy/davit/pkg/parallel"
+)
+
+const (
+	lockLifetime = 20 * time.Second
+	lockRenewal  = 4 * time.Second
+	// lockMargin is how long before its lock expires a run that cannot renew it stops writing.
+	lockMargin = 6 * time.Second
+)
+
+type lock struct {
+	Holder string `json:"holder"`
+	// Expires is by the API server's clock.
+	Expires time.Time `json:"expires"`
+}
+
+func (r Record) lock() (held lock) {
+	if r.Stored() {
+		stored, _ := r.object.Annotation(annotationLock)
+		_ = json.Unmarshal([]byte(stored), &held) // what cannot be read locks nothing
+	}
+	return held
+}
+
+// Locked reports whether a run is writing to the app at this time, by the server's clock.
+func (r Record) Locked(now time.Time) bool { return r.lock().Expires.After(now) }
+
+// Abandoned reports whether the last change was made by a run that died.
+func (r Record) Abandoned(now time.Time) bool {
+	return r.Spec.LastChange.Unfinished() && r.lock().Holder != "" && !r.Locked(now)
+}
+
+// ErrLockLost ends a run that no longer holds the app's lock.
+var ErrLockLost = errors.New("Lost the lock on the app")
+
+// Lock is the right to write to an app. It lives on the record, so it needs no further permission.
+type Lock struct {
+	store  Store
+	holder string
+	stop   context.CancelFunc
+
+	mu      sync.Mutex
+	record  Record
+	renewed time.Time
+}
+
+// Acquire stores the record, new or edited, with a lock on it. It fails with ErrStale if the stored
+// record is no longer the one that was read. Should the lock be lost later, lost is called.
+func (s Store) Acquire(ctx context.Context, record Record, lost func(error)) (*Lock, error) {
+	l := &Lock{store: s, holder: rand.Text(), record: record}
+	var err error
+	if record.Stored() {
+		err = l.write(ctx, false, l.extend)
+	} else {
+		err = l.create(ctx)
+	}
+	if errors.Is(err, ErrLockLost) {
+		return nil, ErrStale
+	} else if err != nil {
+		return nil, err
+	}
+	renewing, stop := context.WithCancel(cluster.Urgent(context.WithoutCancel(ctx)))
+	l.stop, l.renewed = stop, time.Now()
+	go func() {
+		if err := parallel.Guard(func() error { return l.keep(renewing) }); err != nil && renewing.Err() == nil {
+			lost(err)
+		}
+	}()
+	// Copies that stay behind are found, and tried, again by the next run.
+	_ = s.removeAll(ctx, record.superseded)
+	return l, nil
+}
+
+func (l *Lock) extend(record Record) Record {
+	return record.annotated(annotationLock, compactJSON(lock{Holder: l.holder, Expires: l.store.Cluster.Now().Add(lockLifetime).UTC()}))
+}
+
+func (l *Lock) create(ctx context.Context) error {
+	stored, err := l.store.Cluster.Create(ctx, cluster.ConfigMaps, l.extend(l.record).configMap(), cluster.Store)
+	if apierrors.IsAlreadyExists(err) {
+		return ErrLockLost
+	} else if err != nil {
+		return err
+	}
+	l.record, err = parseRecord(stored)
+	return err
+}
+
+// write stores an edit of the record, also over others' edits that left the lock ours.
+func (l *Lock) write(ctx context.Context, releasing bool, edit func(Record) Record) error {
+	const attempts = 5
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for attempt := 1; ; attempt++ {
+		edited := edit(l.record)
+		stored, err := l.store.Cluster.Update(ctx, cluster.ConfigMaps, edited.configMap(), cluster.Store)
+		if conflict := apierrors.IsConflict(err); conflict && attempt < attempts {
+			stored, err = l.store.Cluster.Get(ctx, cluster.ConfigMaps, l.record.Namespace, l.record.object.Name())
+		} else if err == nil {
+			l.record, err = parseRecord(stored)
+			return err
+		}
+		if apierrors.IsNotFound(err) || err == nil && stored == nil {
+			return fmt.Errorf("%w: its record was deleted", ErrLockLost)
+		} else if err != nil {
+			return fmt.Errorf("Updating app: %w", err)
+		}
+		current, err := parseRecord(stored)
+		switch {
+		case err == nil && current.lock().Holder == l.holder:
+			l.record = current
+		case err == nil && releasing && compactJSON(current.Spec) == compactJSON(edited.Spec):
+			l.record = current
+			return nil // the release went through, and its reply was lost
+		default:
+			return fmt.Errorf("%w: another run has taken it", ErrLockLost)
+		}
+	}
+}
+
+func (l *Lock) keep(ctx context.Context) error {
+	for pause := lockRenewal; cluster.Sleep(ctx, pause) == nil; {
+		start := time.Now()
+		attempt, cancel := context.WithDeadline(ctx, l.renewed.Add(lockLifetime-lockMargin))
+		err := l.write(attempt, false, l.extend)
+		expired := attempt.Err() != nil
+		cancel()
+		switch {
+		case err == nil:
+			l.renewed, pause = start, lockRenewal
+		case errors.Is(err, ErrLockLost):
+			return err
+		case expired:
+			return fmt.Errorf("%w: it could not be renewed in time", ErrLockLost)
+		default:
+			pause = lockRenewal / 8
+		}
+	}
+	return nil
+}
+
+// Record returns the record as it was last stored.
+func (l *Lock) Record() Record {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.record
+}
+
+// Release stores a last edit of the record and gives up the lock.
+func (l *Lock) Release(ctx context.Context, edit func(Record) Record) error {
+	l.stop()
+	return l.write(ctx, true, func(record Record) Record { return edit(record).annotated(annotationLock, "") })
+}
+
+// Forget stops renewing the lock, for a record that is about to go with its namespace.
+func (l *Lock) Forget() { l.stop() }
+
+// Remove deletes the record, and the lock with it.
+func (l *Lock) Remove(ctx context.Context) error {
+	l.stop()
+	if err := l.store.remove(ctx, cluster.ConfigMaps, l.Record().object); err != nil && !apierrors.IsConflict(err) {
+		return fmt.Errorf("Deleting app: %w", err)
+	}
+	return nil
+}

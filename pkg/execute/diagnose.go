@@ -1,0 +1,178 @@
+package execute
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/davit-deploy/davit/pkg/cluster"
+	"github.com/davit-deploy/davit/pkg/parallel"
+	"github.com/davit-deploy/davit/pkg/plan"
+	"github.com/davit-deploy/davit/pkg/readiness"
+	"github.com/davit-deploy/davit/pkg/resource"
+)
+
+// failure is an error, and the awaited tasks that it is about.
+type failure struct {
+	err   error
+	about []*task
+}
+
+// A diagnosis has to be short enough to be read, and must not hold up the exit for long.
+const (
+	maxDiagnosed  = 5
+	maxPods       = 2
+	maxEvents     = 4
+	maxLogLines   = 10
+	diagnosisTime = 5 * time.Second
+)
+
+// explain returns the run's error: what failed, then why, then what was held back.
+func (r *run) explain(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, diagnosisTime)
+	defer cancel()
+	var errs []error
+	var about []*task
+	for _, f := range r.failures {
+		errs, about = append(errs, f.err), append(about, f.about...)
+	}
+	shown := about[:min(len(about), maxDiagnosed)]
+	subjects := make([]*resource.Object, len(shown))
+	for i, t := range shown {
+		subjects[i] = t.subject
+	}
+	children, causes := r.children(ctx, subjects), make([]string, len(shown))
+	_ = parallel.Each(shown, len(shown), func(i int, t *task) error {
+		causes[i] = r.diagnose(ctx, t, children[i])
+		return nil
+	})
+	if len(about) > len(shown) {
+		causes = append(causes, fmt.Sprintf("%d more resources are not ready", len(about)-len(shown)))
+	}
+	causes = append(causes, r.heldBack())
+	return &Error{Failures: errs, Causes: slices.DeleteFunc(causes, func(cause string) bool { return cause == "" })}
+}
+
+// Error is the end of a run that failed.
+type Error struct {
+	Failures []error
+	// Causes are paragraphs that tell why, and what follows from it.
+	Causes []string
+}
+
+func (e *Error) Error() string {
+	text := e.Failures[0].Error()
+	if len(e.Failures) > 1 {
+		text = "\n- " + strings.ReplaceAll(errors.Join(e.Failures...).Error(), "\n", "\n- ")
+	}
+	return strings.Join(append([]string{text}, e.Causes...), "\n\n")
+}
+
+func (e *Error) Unwrap() []error { return e.Failures }
+
+func (r *run) heldBack() string {
+	var names []string
+	for _, t := range r.tasks {
+		if t.change.Op == plan.Delete && t.started.IsZero() && !t.Uncertain {
+			names = append(names, t.subject.String())
+		}
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return "These were not deleted:\n" + plan.Bulleted(names)
+}
+
+func (r *run) diagnose(ctx context.Context, t *task, children []*resource.Object) string {
+	var lines []string
+	if t.change.State.Status == readiness.Failed && t.change.Live.UID() == t.Object.UID() {
+		lines = append(lines, "The failure predates this run")
+	}
+	lines = append(lines, r.events(ctx, t.Object)...)
+	pods := 0
+	for _, child := range append(children, t.Object) {
+		if child.GroupKind() != resource.Pod {
+			continue
+		}
+		problems := readiness.Problems(child)
+		if len(problems) == 0 || pods == maxPods {
+			continue
+		}
+		pods++
+		for _, problem := range problems {
+			lines = append(append(lines, r.describe(problem)), r.lastLogLines(ctx, problem)...)
+		}
+		if child != t.Object {
+			lines = append(lines, indent(r.events(ctx, child))...)
+		}
+	}
+	if len(lines) == 0 && t.state.Status != readiness.Ongoing {
+		return "" // the error has said it all
+	}
+	heading := fmt.Sprintf("Cause for %s:", t.change.Object())
+	if t.state.Status == readiness.Ongoing && t.state.Message != "" {
+		lines = append([]string{t.state.Message}, lines...)
+	}
+	return strings.Join(append([]string{heading}, indent(lines)...), "\n")
+}
+
+func indent(lines []string) []string {
+	for i := range lines {
+		lines[i] = "  " + lines[i]
+	}
+	return lines
+}
+
+func (r *run) describe(problem readiness.Problem) string {
+	text := "Pod " + problem.Pod.Name
+	if problem.Container != "" {
+		text += fmt.Sprintf(", container %s (image %s)", problem.Container, r.Differ.Masker.Scrub(problem.Image))
+	}
+	details := []string{problem.Reason, r.Differ.Masker.Scrub(problem.Message)}
+	if problem.ExitCode != nil {
+		details = append(details, fmt.Sprintf("exit code %d", *problem.ExitCode))
+	}
+	return text + ": " + strings.Join(slices.DeleteFunc(details, func(detail string) bool { return detail == "" }), ", ")
+}
+
+// events and lastLogLines return nothing where the user may not read them.
+func (r *run) events(ctx context.Context, obj *resource.Object) []string {
+	list, _ := r.Cluster.List(ctx, cluster.Query{API: cluster.Events, Namespace: obj.Namespace(), Fields: "involvedObject.uid=" + obj.UID(), Once: true})
+	slices.SortStableFunc(list.Items, func(a, b *resource.Object) int { return strings.Compare(eventTime(a), eventTime(b)) })
+	var lines []string
+	for _, event := range list.Items[max(0, len(list.Items)-maxEvents):] {
+		field := func(name string) string { return resource.String(event.Tree(), name) }
+		lines = append(lines, fmt.Sprintf("Event: %s %s: %s", field("type"), field("reason"), r.Differ.Masker.Scrub(field("message"))))
+	}
+	return lines
+}
+
+func eventTime(event *resource.Object) string {
+	return max(resource.String(event.Tree(), "lastTimestamp"), resource.String(event.Tree(), "metadata", "creationTimestamp"))
+}
+
+func (r *run) lastLogLines(ctx context.Context, problem readiness.Problem) []string {
+	if !problem.HasLogs {
+		return nil
+	}
+	log, err := r.Cluster.Logs(ctx, problem.Pod.Namespace, problem.Pod.Name, cluster.LogOptions{Container: problem.Container, Lines: maxLogLines, Previous: problem.Previous})
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = log.Close() }()
+	const maxBytes = 64 << 10
+	text, _ := io.ReadAll(io.LimitReader(log, maxBytes))
+	if len(text) == maxBytes {
+		text = text[:bytes.LastIndexByte(text, '\n')+1] // a cut line could end in the first half of a masked value
+	}
+	var lines []string
+	for line := range strings.Lines(r.Differ.Masker.Scrub(string(text))) {
+		lines = append(lines, "  Log: "+strings.TrimRight(line, "\r\n"))
+	}
+	return lines[max(0, len(lines)-maxLogLines):]
+}

@@ -1,0 +1,136 @@
+// Package execute carries out a plan: it schedules the changes, writes them by their strategies and
+// waits for them. It reports through events and prints nothing.
+package execute
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"time"
+
+	"github.com/davit-deploy/davit/pkg/cluster"
+	"github.com/davit-deploy/davit/pkg/diff"
+	"github.com/davit-deploy/davit/pkg/plan"
+	"github.com/davit-deploy/davit/pkg/readiness"
+	"github.com/davit-deploy/davit/pkg/resource"
+)
+
+// Cluster is what an Executor needs of a cluster.
+type Cluster interface {
+	Get(ctx context.Context, api cluster.API, namespace, name string) (*resource.Object, error)
+	List(ctx context.Context, query cluster.Query) (cluster.List, error)
+	Watch(ctx context.Context, query cluster.Query, since string, report func(cluster.WatchEvent)) error
+	Logs(ctx context.Context, namespace, pod string, options cluster.LogOptions) (io.ReadCloser, error)
+	Create(ctx context.Context, api cluster.API, obj *resource.Object, mode cluster.WriteMode) (*resource.Object, error)
+	Update(ctx context.Context, api cluster.API, obj *resource.Object, mode cluster.WriteMode) (*resource.Object, error)
+	PatchMetadata(ctx context.Context, api cluster.API, obj *resource.Object, metadata resource.Tree, mode cluster.WriteMode) (*resource.Object, error)
+	Delete(ctx context.Context, api cluster.API, obj *resource.Object, mode cluster.WriteMode) (*resource.Object, error)
+}
+
+// App is what an Executor needs to know of the app that it works on.
+type App interface {
+	// API returns how to address an object, and whether the cluster served that at planning time.
+	API(obj *resource.Object) (api cluster.API, served bool)
+	// Scope returns the query that finds the app's objects of a kind in a namespace, and perhaps in
+	// others, and the resource version at which the plan read them, if it did.
+	Scope(kind resource.GroupKind, namespace string) (query cluster.Query, since string)
+	Belongs(live *resource.Object) bool
+	// LabelKeys are the labels that make an object the app's.
+	LabelKeys() []string
+	// MayRemove is asked just before an object that may hold data is deleted.
+	MayRemove(ctx context.Context, change *plan.Change, live *resource.Object) error
+}
+
+// Options tune a run. A zero stands for the default.
+type Options struct {
+	// Concurrency caps the writes under way, and WaitConcurrency the polls.
+	Concurrency, WaitConcurrency int
+	// ApplyTimeout bounds the retries of a write that can succeed later, at up to ApplyInterval apart.
+	ApplyTimeout, ApplyInterval time.Duration
+	// WaitTimeout bounds the time since a change last finished, ResourceTimeout the wait for each.
+	WaitTimeout, ResourceTimeout time.Duration
+	// WaitInterval is the time between progress reports, and between polls where watching is not allowed.
+	WaitInterval time.Duration
+	// These finish the changes that do not depend on a failed one, and then report all failures.
+	ContinueAfterApplyError, ContinueAfterWaitError bool
+}
+
+// The defaults of Options.
+const (
+	DefaultTimeout       = 15 * time.Minute
+	DefaultApplyInterval = time.Second
+	DefaultWaitInterval  = 3 * time.Second
+)
+
+func (o Options) withDefaults() Options {
+	o.Concurrency, o.WaitConcurrency = cmp.Or(o.Concurrency, cluster.MaxInFlight), cmp.Or(o.WaitConcurrency, cluster.MaxInFlight)
+	o.ApplyTimeout, o.WaitTimeout = cmp.Or(o.ApplyTimeout, DefaultTimeout), cmp.Or(o.WaitTimeout, DefaultTimeout)
+	o.ApplyInterval, o.WaitInterval = cmp.Or(o.ApplyInterval, DefaultApplyInterval), cmp.Or(o.WaitInterval, DefaultWaitInterval)
+	return o
+}
+
+// Executor runs one plan.
+type Executor struct {
+	Options
+	Cluster Cluster
+	App     App
+	Plan    *plan.Plan
+	Differ  diff.Differ
+	Judge   readiness.Judge
+	// Emit receives the events of Run, from one goroutine.
+	Emit func(Event)
+}
+
+// EventKind says what happened.
+type EventKind uint8
+
+// The kinds of event.
+const (
+	// Applying: Count changes have become runnable, after Done were applied.
+	Applying EventKind = iota
+	// Applied: the operation of Change has returned, with or without success.
+	Applied
+	// Retrying: the operation of Change failed for the reason in Text, and will be tried again.
+	Retrying
+	// Waiting: Count changes are awaited, after Done have finished.
+	Waiting
+	// Progress: Change is in State, and its associated resources in theirs.
+	Progress
+	// Complete: all Total changes have finished.
+	Complete
+	// Notice: Text tells of something that did not fail the run.
+	Notice
+	// Warning: Text is a warning, of the server or about the input.
+	Warning
+	// Log: Text is a line of a container's log, or a remark on that log, with its prefix.
+	Log
+)
+
+// Event is one step of a run. Its texts hold no masked value.
+type Event struct {
+	Kind               EventKind
+	Count, Done, Total int
+	Change             *plan.Change
+	State              readiness.State
+	Children           []Child
+	Text               string
+}
+
+// Child is a resource that explains the state of an awaited one.
+type Child struct {
+	Resource resource.Ref
+	State    readiness.State
+}
+
+// Outcome is what became of one change.
+type Outcome struct {
+	// Applied says that the operation was carried out; Uncertain that it may have been.
+	Applied, Uncertain bool
+	// Finished says that the wait ended well, too.
+	Finished bool
+	// Object is the last that was seen of the resource. Gone says that it no longer exists, or no longer as the app's.
+	Object *resource.Object
+	Gone   bool
+	// Fingerprint is set if the resource was written.
+	Fingerprint *diff.Fingerprint
+}
