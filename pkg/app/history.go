@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/davit-deploy/davit/pkg/cluster"
+	"github.com/davit-deploy/davit/pkg/parallel"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
@@ -106,4 +107,21 @@ func (s Store) Trim(ctx context.Context, r Record, keep int) (int, error) {
 		return 0, err
 	}
 	return len(entries) - keep, s.DeleteEntries(ctx, entries[keep:])
+}
+
+// MoveHistory takes an app's changes along to another namespace, where alone they would be found and cleaned up.
+func (s Store) MoveHistory(ctx context.Context, old, moved Record) error {
+	entries, err := s.History(ctx, old)
+	if err != nil {
+		return err
+	}
+	err = parallel.Each(entries, cluster.MaxInFlight, func(_ int, entry Entry) error {
+		moved := moved
+		moved.Spec.LastChangeName, moved.Spec.LastChange = entry.Name, entry.Change
+		return s.SaveChange(ctx, moved, false)
+	})
+	if err != nil {
+		return err
+	}
+	return s.DeleteEntries(ctx, entries)
 }

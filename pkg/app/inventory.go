@@ -172,3 +172,9 @@ func (s Store) WriteInventory(ctx context.Context, r Record, inventory, previous
 func (s Store) DeleteInventory(ctx context.Context, inventory Inventory) error {
 	return s.removeAll(ctx, inventory.parts)
 }
+
+// Detached returns the inventory as one that is not stored anywhere.
+func (i Inventory) Detached() Inventory {
+	i.parts = nil
+	return i
+}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -176,6 +177,22 @@ func (r Record) Masks() string {
 // WithMasks returns the record with other mask rules.
 func (r Record) WithMasks(rules string) Record { return r.annotated(annotationMasks, rules) }
 
+// WithMoreMasks returns the record with mask rules added to those that it has.
+func (r Record) WithMoreMasks(rules string) Record {
+	var had, added []json.RawMessage
+	if json.Unmarshal([]byte(rules), &added) != nil {
+		return r
+	}
+	_ = json.Unmarshal([]byte(r.Masks()), &had) // they were parsed when the plan was made
+	texts := make([]string, 0, len(had)+len(added))
+	for _, rule := range append(had, added...) {
+		if !slices.Contains(texts, string(rule)) {
+			texts = append(texts, string(rule))
+		}
+	}
+	return r.WithMasks("[" + strings.Join(texts, ",") + "]")
+}
+
 func (r Record) annotated(name, value string) Record {
 	if value == "" {
 		r.object = r.object.Without("metadata", "annotations", name)
@@ -203,6 +220,9 @@ func (r Record) Differs(other Record) bool {
 
 // Summary returns what the last change left, if that was made by davit and has finished.
 func (r Record) Summary() (summary Summary, current bool) {
+	if !r.Stored() {
+		return Summary{}, false
+	}
 	stored, _ := r.object.Annotation(annotationSummary)
 	if json.Unmarshal([]byte(stored), &summary) != nil || !summary.AsOf.Equal(r.Spec.LastChange.StartedAt) || r.Spec.LastChange.Unfinished() {
 		return Summary{}, false

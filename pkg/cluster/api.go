@@ -31,13 +31,15 @@ var (
 // DefinedBy returns the APIs that a CustomResourceDefinition will serve.
 func DefinedBy(crd *resource.Object) []API {
 	kind, spec := resource.DefinedKind(crd), resource.Map(crd.Tree(), "spec")
+	// A CRD that is only awaited need not spell out what its name says.
+	plural, _, _ := strings.Cut(crd.Name(), ".")
 	var apis []API
 	for _, version := range resource.Maps(spec, "versions") {
 		if served, _ := resource.Get(version, "served"); served != false {
 			apis = append(apis, API{
 				APIVersion: kind.Group + "/" + resource.String(version, "name"),
 				Kind:       kind.Kind,
-				Resource:   resource.String(spec, "names", "plural"),
+				Resource:   plural,
 				Namespaced: resource.String(spec, "scope") != "Cluster",
 			})
 		}

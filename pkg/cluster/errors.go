@@ -3,6 +3,7 @@ package cluster
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 
@@ -73,4 +74,12 @@ func WebhookUnreachable(err error) bool {
 func Refused(err error) bool {
 	status, answered := Status(err)
 	return answered && (status.Code < http.StatusInternalServerError || WebhookUnreachable(err))
+}
+
+// Describe returns an error that matches err, and that says so if the server gave it.
+func Describe(err error) error {
+	if status, answered := Status(err); answered {
+		return fmt.Errorf("API server says: %w (reason: %s)", err, status.Reason)
+	}
+	return err
 }

@@ -24,6 +24,14 @@ type Drift struct {
 	Manager string
 }
 
+// Cause returns "changed by <manager>", or as much of that as is known.
+func (d Drift) Cause() string {
+	if d.Manager == "" {
+		return "changed on the cluster"
+	}
+	return "changed by " + d.Manager
+}
+
 // history is how much is known about the last write of a live object.
 type history uint8
 

@@ -11,10 +11,7 @@ import (
 type CollisionError struct{ Drift }
 
 func (e *CollisionError) Error() string {
-	if e.Manager == "" {
-		return fmt.Sprintf("Field %s was changed after the plan was made", e.Path)
-	}
-	return fmt.Sprintf("Field %s was changed by '%s' after the plan was made", e.Path, e.Manager)
+	return fmt.Sprintf("Field %s was %s after the plan was made", e.Path, e.Cause())
 }
 
 // Reconcile carries an approved update, planned against one version of an object, over to a later
@@ -33,7 +30,7 @@ func (d Differ) Reconcile(approved Result, planned, current *resource.Object) (*
 			tree, placed = theirs.replay(tree)
 		}
 		if !placed {
-			return nil, &CollisionError{Drift{Path: theirs.Path, Manager: Manager(current, theirs.Path)}}
+			return nil, &CollisionError{Drift{Path: d.Masker.Fields(planned, current).Cut(theirs.Path), Manager: Manager(current, theirs.Path)}}
 		}
 	}
 	return target.WithTree(tree).With(current.ResourceVersion(), "metadata", "resourceVersion"), nil

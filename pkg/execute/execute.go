@@ -79,6 +79,9 @@ type Executor struct {
 	Judge   readiness.Judge
 	// Emit receives the events of Run, from one goroutine.
 	Emit func(Event)
+
+	ahead        *plan.Change
+	aheadOutcome Outcome
 }
 
 // EventKind says what happened.
@@ -100,10 +103,10 @@ const (
 	Complete
 	// Notice: Text tells of something that did not fail the run.
 	Notice
-	// Warning: Text is a warning, of the server or about the input.
-	Warning
-	// Log: Text is a line of a container's log, or a remark on that log, with its prefix.
+	// Log: Text is a line of a container's log, with its prefix.
 	Log
+	// LogRemark: Text says that a log begins or ends.
+	LogRemark
 )
 
 // Event is one step of a run. Its texts hold no masked value.

@@ -80,6 +80,9 @@ func (e Executor) Run(ctx context.Context) ([]Outcome, error) {
 	}
 	for i, change := range e.Plan.Changes {
 		t := &task{index: i, change: change, subject: named(change.Object()), Outcome: Outcome{Object: change.Live}}
+		if change == e.ahead {
+			t.Outcome = e.aheadOutcome
+		}
 		r.tasks, r.byKey[t.subject.Key()] = append(r.tasks, t), t
 	}
 	err := parallel.Guard(func() error { return r.loop(ctx, endWrites) })
@@ -88,6 +91,16 @@ func (e Executor) Run(ctx context.Context) ([]Outcome, error) {
 		outcomes[i] = t.Outcome
 	}
 	return outcomes, err
+}
+
+// CreateHome carries out, before Run, the change that creates the namespace for an app's record.
+func (e *Executor) CreateHome(ctx context.Context, change *plan.Change, appName string) error {
+	w := &writer{Executor: e, change: change, subject: change.Input, createdFor: appName}
+	if err := w.apply(ctx); err != nil {
+		return fmt.Errorf("%s: %w", change, err)
+	}
+	e.ahead, e.aheadOutcome = change, w.outcome
+	return nil
 }
 
 func named(obj *resource.Object) *resource.Object {
@@ -150,9 +163,12 @@ func (r *run) advance() {
 		}
 		r.Emit(Event{Kind: Applying, Count: len(ready), Done: r.applied, Total: len(r.tasks)})
 		for _, index := range ready {
-			if t := r.tasks[index]; t.change.Op == plan.Noop || t.change.Strategy == plan.Skip {
-				r.returned(t, Outcome{Applied: true, Object: t.change.Live}, nil)
-			} else {
+			switch t := r.tasks[index]; {
+			case t.change == r.ahead:
+				r.returned(t, r.aheadOutcome, nil)
+			case t.change.Op == plan.Noop || t.change.Strategy == plan.Skip:
+				r.returned(t, Outcome{Applied: true}, nil)
+			default:
 				r.queue = append(r.queue, t)
 			}
 		}

@@ -24,6 +24,8 @@ type writer struct {
 	change  *plan.Change
 	subject *resource.Object
 	mode    cluster.WriteMode
+	// createdFor names the app whose record the new namespace is for.
+	createdFor string
 
 	api     cluster.API
 	served  bool
@@ -72,7 +74,11 @@ func (w *writer) exists(ctx context.Context) (err error) {
 func (w *writer) fresh() *resource.Object {
 	input := w.Differ.Clean(w.subject)
 	// Manifests exported from a cluster carry these, and the server takes no new object that has them.
-	return w.Differ.Stamp(input.Without("metadata", "resourceVersion").Without("metadata", "uid"), input)
+	target := input.Without("metadata", "resourceVersion").Without("metadata", "uid")
+	if w.createdFor != "" {
+		target = target.WithAnnotation(resource.AnnotationCreatedFor, w.createdFor)
+	}
+	return w.Differ.Stamp(target, input)
 }
 
 func (w *writer) stored(ctx context.Context, sent, reply *resource.Object) {

@@ -63,6 +63,9 @@ func (b *builder) indexLive() []*resource.Object {
 	}
 	b.live = make(map[resource.Key]*resource.Object, len(b.Labelled)+len(b.Named))
 	for _, obj := range slices.Concat(b.Labelled, b.Named) {
+		if len(b.Record) > 0 && obj.Key() == b.Record[0] && obj.Key() != b.Record[1] {
+			continue // the record makes way for an input of its name
+		}
 		if b.live[obj.Key()] == nil || wanted[obj.Key()] == obj.APIVersion() {
 			b.live[obj.Key()] = obj
 		}
@@ -194,5 +197,5 @@ func (b *builder) order() (*order.Graph, error) {
 }
 
 func (r *Request) holdsRecord(obj *resource.Object) bool {
-	return obj.GroupKind() == resource.Namespace && obj.Name() == r.Record.Namespace
+	return obj.GroupKind() == resource.Namespace && len(r.Record) > 0 && obj.Name() == r.Record[0].Namespace
 }

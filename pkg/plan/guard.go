@@ -91,7 +91,7 @@ func (p *Plan) sortContents(change *Change, contents Contents) loss {
 		return obj.Namespace() == holder.Name()
 	}
 	// accounted objects are listed already, or have a row of their own in the plan.
-	accounted := map[resource.Key]bool{r.Record: true}
+	accounted := map[resource.Key]bool{}
 	for _, other := range p.Changes {
 		if other.Op == Delete && other.Removes() {
 			accounted[other.Live.Key()] = true
@@ -115,7 +115,7 @@ func (p *Plan) sortContents(change *Change, contents Contents) loss {
 		_, isHistory := obj.Label(resource.LabelIsAppChange)
 		ours := r.Belongs(obj)
 		switch {
-		case accounted[obj.Key()] || obj.Terminating() || isHistory:
+		case accounted[obj.Key()] || obj.Terminating() || isHistory || slices.Contains(r.Record, obj.Key()):
 		case isRecord:
 			loss.foreign = append(loss.foreign, obj.String()+" (the record of another app)")
 		case inApp && !ours && (len(obj.Owners()) == 0 || !obj.Transient()):
@@ -129,7 +129,7 @@ func (p *Plan) sortContents(change *Change, contents Contents) loss {
 		}
 	}
 	for _, kind := range contents.Unreadable {
-		loss.foreign = append(loss.foreign, fmt.Sprintf("any %s (you may not list them)", kind))
+		loss.foreign = append(loss.foreign, fmt.Sprintf("any %s (they cannot be listed)", kind))
 	}
 	return loss
 }

@@ -92,6 +92,7 @@ const (
 	NoteImmutable  NoteKind = "immutable"
 	NoteLeftBehind NoteKind = "left-behind"
 	NoteSkipped    NoteKind = "skipped"
+	NoteNotReady   NoteKind = "not-ready"
 )
 
 // Note is something about a resource that a reader of the plan should know. It holds no masked value.
@@ -172,4 +173,22 @@ func (c *Change) Fields() []diff.FieldChange {
 		return nil
 	}
 	return diff.Changes(c.Baseline.Tree(), c.Target.Tree())
+}
+
+// Members returns what the app will consist of: the selected input, and the live objects that stay
+// as they are. Older versions of versioned resources are left out.
+func (p *Plan) Members() []*resource.Object {
+	var members []*resource.Object
+	planned := map[resource.Key]bool{}
+	for _, change := range slices.Concat(p.Changes, p.Unchanged) {
+		if planned[change.Object().Key()] = true; change.Input != nil {
+			members = append(members, change.Input)
+		}
+	}
+	for _, live := range p.Owned {
+		if !planned[live.Key()] {
+			members = append(members, live)
+		}
+	}
+	return Newest(members)
 }

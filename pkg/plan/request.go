@@ -62,6 +62,6 @@ type Request struct {
 	Fingerprints map[resource.Key]*diff.Fingerprint
 	// Releasing has the label values of other apps whose objects may be taken.
 	Releasing map[string]bool
-	// Record is the key of the app's ConfigMap, the zero Key for an app that has none.
-	Record resource.Key
+	// Record has the keys of the app's ConfigMap, before and after the run, if it has one.
+	Record []resource.Key
 }

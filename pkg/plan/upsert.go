@@ -185,11 +185,7 @@ func (b *builder) noteUpdate(change *Change) {
 		b.noteAdoption(change.Live)
 	}
 	for _, edit := range change.Drift {
-		editor := "on the cluster"
-		if edit.Manager != "" {
-			editor = "by " + edit.Manager
-		}
-		b.plan.note(NoteDrift, change.Input, "Drift in %s: %s was changed %s", change.Input, b.Differ.Masker.Fields(change.Input, change.Live).Cut(edit.Path), editor)
+		b.plan.note(NoteDrift, change.Input, "Drift in %s: %s was %s", change.Input, b.Differ.Masker.Fields(change.Input, change.Live).Cut(edit.Path), edit.Cause())
 	}
 	if field := change.ImmutableField(); field != "" && change.Strategy == "" {
 		b.plan.note(NoteImmutable, change.Input, "%s must be replaced, because %s cannot be changed. %s", change.Input, field, ReplaceAdvice)

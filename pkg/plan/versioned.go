@@ -40,15 +40,13 @@ func (v versions) latest(base resource.Key) version {
 
 func (v versions) newest(base resource.Key) *resource.Object { return v.latest(base).live }
 
-// Superseded returns the owned objects that are older versions of a versioned resource.
-func Superseded(owned []*resource.Object) map[resource.Key]bool {
-	superseded := map[resource.Key]bool{}
-	for _, list := range indexVersions(owned) {
-		for _, old := range list[:len(list)-1] {
-			superseded[old.live.Key()] = true
-		}
-	}
-	return superseded
+// Newest returns the objects without those that are older versions of a versioned resource.
+func Newest(objects []*resource.Object) []*resource.Object {
+	index := indexVersions(objects)
+	return slices.DeleteFunc(slices.Clone(objects), func(obj *resource.Object) bool {
+		base, _, versioned := prepare.SplitVersion(obj)
+		return versioned && index.newest(base) != obj
+	})
 }
 
 // namer chooses the version of each versioned input. One that refers to another is compared only

@@ -118,7 +118,7 @@ func (r Ref) String() string {
 	if r.Namespace != "" {
 		scope = "namespace: " + r.Namespace
 	}
-	return strings.ToLower(r.Kind) + "/" + r.Name + " (" + r.APIVersion + ") " + scope
+	return Printable(strings.ToLower(r.Kind)+"/"+r.Name+" ("+r.APIVersion+") "+scope, "")
 }
 
 // Identity returns the value of the identity annotation for this object.

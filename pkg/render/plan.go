@@ -1,0 +1,152 @@
+package render
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+	"github.com/cppforlife/go-cli-ui/ui/table"
+
+	"github.com/davit-deploy/davit/pkg/deploy"
+	"github.com/davit-deploy/davit/pkg/execute"
+	"github.com/davit-deploy/davit/pkg/mask"
+	"github.com/davit-deploy/davit/pkg/parallel"
+	"github.com/davit-deploy/davit/pkg/plan"
+	"github.com/davit-deploy/davit/pkg/readiness"
+	"github.com/davit-deploy/davit/pkg/report"
+	"github.com/davit-deploy/davit/pkg/textdiff"
+)
+
+// Diffs prints each change as a text diff, with that many lines of context.
+func (c *Console) Diffs(source report.Source, context int, lineNumbers bool) error {
+	bodies, err := parallel.Map(source.Sides(true), func(sides report.Sides) (string, error) {
+		lines, err := sides.Diff(context)
+		var body strings.Builder
+		for _, line := range lines {
+			if line.Gap {
+				body.WriteString(textdiff.GapMarker + "\n")
+			}
+			text := c.safe(line.Format(lineNumbers))
+			switch line.Op {
+			case textdiff.Removed:
+				text = c.paint(ansi.Red, text)
+			case textdiff.Added:
+				text = c.paint(ansi.Green, text)
+			}
+			body.WriteString(text)
+			body.WriteByte('\n')
+		}
+		if body.Len() == 0 {
+			return "\n", err
+		}
+		return body.String(), err
+	})
+	if err != nil {
+		return err
+	}
+	c.print(func() {
+		for i, change := range source.Changes {
+			c.line("@@ " + change.String() + " @@")
+			c.ui.PrintBlock([]byte(bodies[i]))
+		}
+	})
+	return nil
+}
+
+// Changes prints the change table. Offline, no strategy is known.
+func (c *Console) Changes(changes []*plan.Change, masker *mask.Masker, offline bool) error {
+	summary := plan.Summarize(changes)
+	t := table.Table{
+		Title:  "Changes",
+		Header: columns("Namespace", "Name", "Kind", "[Version]", "Age", "Op", "Op st.=op_strategy", "Wait to", "Rs=reconcile_state", "Ri=reconcile_info"),
+		Notes:  []string{"Op:      " + summary.OpCounts(), "Wait to: " + summary.WaitCounts()},
+	}
+	changes = slices.Clone(changes)
+	slices.SortStableFunc(changes, func(a, b *plan.Change) int { return compareRows(a.Object().Ref(), b.Object().Ref()) })
+	for _, change := range changes {
+		ref, strategy, created := change.Object().Ref(), strings.ReplaceAll(string(change.Strategy), "-", " "), ""
+		if offline {
+			strategy = "???"
+		}
+		state := c.cells("", "")
+		if change.Live != nil {
+			// The columns tell of the built-in kinds' readiness alone, whatever the wait rules say.
+			created, state = age(change.Live.CreatedAt()), c.stateCells(scrubbed(readiness.Judge{}.State(change.Live, readiness.Context{}), masker))
+		}
+		t.Rows = append(t.Rows, append(c.cells(scope(ref.Namespace), ref.Name, ref.Kind, ref.APIVersion, created,
+			strings.TrimPrefix(string(change.Op), string(plan.Noop)), strategy, strings.TrimPrefix(string(change.Wait), string(plan.WaitNoop))), state...))
+	}
+	return c.table(t)
+}
+
+func scrubbed(state readiness.State, masker *mask.Masker) readiness.State {
+	state.Message = masker.Scrub(state.Message)
+	return state
+}
+
+// Notes prints what a plan or a run has to say about its resources. What is about to be lost is never dropped.
+func (c *Console) Notes(notes []plan.Note) {
+	var grave, plain []string
+	for _, note := range notes {
+		if note.Kind == plan.NoteDataLoss {
+			grave = append(grave, note.Text)
+		} else {
+			plain = append(plain, note.Text)
+		}
+	}
+	c.Notice(plain...)
+	c.Important(grave...)
+}
+
+// Checked prints the outcome of a server check.
+func (c *Console) Checked(result execute.CheckResult) {
+	lines := []string{fmt.Sprintf("Server check: %d passed, %d unchecked", result.Passed, len(result.Unchecked))}
+	for _, unchecked := range result.Unchecked {
+		lines = append(lines, fmt.Sprintf("- unchecked: %s: %s", unchecked.Resource, unchecked.Reason))
+	}
+	c.Important(lines...)
+}
+
+// Explanation prints why a plan is as it is.
+func (c *Console) Explanation(explanation deploy.Explanation, changes []*plan.Change) {
+	lines := []string{"Explanation"}
+	for _, reasons := range explanation.Resources {
+		lines = append(lines, "", reasons.Change.String())
+		for _, effect := range reasons.Rebased {
+			verb := "kept"
+			if effect.Dropped {
+				verb = "dropped"
+			}
+			lines = append(lines, fmt.Sprintf("  %s %s: %s", verb, effect.Path, effect.Rule))
+		}
+		for _, edit := range reasons.Drift {
+			lines = append(lines, fmt.Sprintf("  puts back %s: %s", edit.Path, edit.Cause()))
+		}
+		for _, link := range reasons.Order {
+			const named = 3
+			var after []string
+			for _, index := range link.After[:min(named, len(link.After))] {
+				after = append(after, changes[index].String())
+			}
+			if len(link.After) > named {
+				after = append(after, fmt.Sprintf("%d more", len(link.After)-named))
+			}
+			rule := "built-in order: " + link.Rule
+			if origin := link.Origin.String(); origin != "" {
+				rule = fmt.Sprintf("'%s' at %s", link.Rule, origin)
+			}
+			lines = append(lines, fmt.Sprintf("  after %s: %s", strings.Join(after, ", "), rule))
+		}
+	}
+	if len(explanation.Unmatched) > 0 {
+		lines = append(lines, "", "Rules that matched nothing")
+	}
+	for _, rule := range explanation.Unmatched {
+		lines = append(lines, fmt.Sprintf("  %s at %s", rule.Section, rule.Origin))
+	}
+	if len(lines) == 1 {
+		lines = append(lines, "", "No rule kept or dropped a field or ordered a change, and nothing was edited by hand")
+	}
+	c.Important(lines...)
+}

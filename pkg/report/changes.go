@@ -1,0 +1,101 @@
+// Package report turns a plan into documents for people and programs to review: YAML, JSON,
+// Markdown and HTML. All of them are made from masked objects, and hold neither ages nor times.
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/davit-deploy/davit/pkg/diff"
+	"github.com/davit-deploy/davit/pkg/mask"
+	"github.com/davit-deploy/davit/pkg/parallel"
+	"github.com/davit-deploy/davit/pkg/plan"
+	"github.com/davit-deploy/davit/pkg/resource"
+	"github.com/davit-deploy/davit/pkg/textdiff"
+)
+
+// Source is changes, and what it takes to show them.
+type Source struct {
+	Changes []*plan.Change
+	// Masker is nil to show every value.
+	Masker *mask.Masker
+	// Describe restates an object that is deleted. Nil shows it as it is.
+	Describe func(live *resource.Object) *resource.Object
+	// FoldSecrets moves stringData into data, where the server rejects a masked value rather than storing it.
+	FoldSecrets bool
+}
+
+// Sides is a change with its objects as they may be shown. Either may be nil.
+type Sides struct {
+	Change        *plan.Change
+	Before, After *resource.Object
+}
+
+// Sides masks what each change sends and, if asked, what that replaces.
+func (s Source) Sides(withBefore bool) []Sides {
+	var view *mask.View
+	if s.Masker != nil {
+		view = s.Masker.View()
+	}
+	show := func(obj *resource.Object, change *plan.Change) *resource.Object {
+		if obj != nil && s.FoldSecrets {
+			obj = diff.Fold(obj)
+		}
+		if view != nil {
+			obj = view.Hide(obj, change.Input, change.Live, change.Target)
+		}
+		return obj
+	}
+	all := make([]Sides, len(s.Changes))
+	for i, change := range s.Changes {
+		all[i].Change = change
+		switch {
+		case change.Op == plan.Delete && withBefore && s.Describe != nil:
+			all[i].Before = show(s.Describe(change.Live), change)
+		case change.Op == plan.Delete && withBefore:
+			all[i].Before = show(change.Live, change)
+		case change.Op == plan.Create || change.Op == plan.Update:
+			if withBefore {
+				all[i].Before = show(change.Baseline, change)
+			}
+			all[i].After = show(change.Target, change)
+		}
+	}
+	return all
+}
+
+func yamlOf(obj *resource.Object) (string, error) {
+	if obj == nil {
+		return "", nil
+	}
+	text, err := resource.YAML(obj.Tree())
+	return string(text), err
+}
+
+// Diff compares the two sides as YAML, with that many lines of context, or all if it is negative.
+func (s Sides) Diff(context int) ([]textdiff.Line, error) {
+	before, err := yamlOf(s.Before)
+	if err != nil {
+		return nil, err
+	}
+	after, err := yamlOf(s.After)
+	return textdiff.Lines(before, after, context), err
+}
+
+// YAML returns one document for each change that is no noop: a comment, and what it sends.
+func (s Source) YAML() ([]string, error) {
+	documents, err := parallel.Map(s.Sides(false), func(sides Sides) (string, error) {
+		if sides.Change.Op == plan.Noop {
+			return "", nil
+		}
+		var document strings.Builder
+		fmt.Fprintf(&document, "---\n# %s: %s", sides.Change.Op, sides.Change.Object())
+		if sides.Change.Strategy != "" {
+			fmt.Fprintf(&document, " (strategy: %s)", sides.Change.Strategy)
+		}
+		body, err := yamlOf(sides.After)
+		return document.String() + "\n" + body + "\n", err
+	})
+	return slices.DeleteFunc(documents, func(document string) bool { return document == "" }), err
+}
