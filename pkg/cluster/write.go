@@ -65,7 +65,8 @@ func (c *Client) put(ctx context.Context, path string, obj *resource.Object, mod
 	return c.doObject(ctx, &request{method: http.MethodPut, path: path, query: mode.query(), body: resource.JSON(obj.Tree())})
 }
 
-// PatchMetadata merges fields into the metadata of exactly this version of an object. A null removes.
+// PatchMetadata merges fields into an object's metadata, on condition of its resource version if it has one.
+// A null removes.
 func (c *Client) PatchMetadata(ctx context.Context, api API, obj *resource.Object, metadata resource.Tree, mode WriteMode) (*resource.Object, error) {
 	return c.doObject(ctx, &request{
 		method: http.MethodPatch, path: api.objectPath(obj.Namespace(), obj.Name()), query: mode.query(),

@@ -66,3 +66,14 @@ func (p *Plan) explainFields(reasons Reasons) (Reasons, error) {
 	}
 	return reasons, err
 }
+
+// Comparisons says, for each resource that exists, what its comparison could rely on.
+func (p *Plan) Comparisons() []string {
+	var lines []string
+	for _, change := range slices.Concat(p.Changes, p.Unchanged) {
+		if change.Input != nil && change.Live != nil {
+			lines = append(lines, change.String()+": "+p.Known(change.Live).History())
+		}
+	}
+	return lines
+}

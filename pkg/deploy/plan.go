@@ -9,12 +9,15 @@ import (
 	"strconv"
 	"time"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/davit-deploy/davit/pkg/app"
 	"github.com/davit-deploy/davit/pkg/cluster"
 	"github.com/davit-deploy/davit/pkg/config"
 	"github.com/davit-deploy/davit/pkg/diff"
 	"github.com/davit-deploy/davit/pkg/execute"
 	"github.com/davit-deploy/davit/pkg/mask"
+	"github.com/davit-deploy/davit/pkg/order"
 	"github.com/davit-deploy/davit/pkg/parallel"
 	"github.com/davit-deploy/davit/pkg/plan"
 	"github.com/davit-deploy/davit/pkg/prepare"
@@ -216,4 +219,14 @@ func (p *Plan) Describe(live *resource.Object) *resource.Object {
 // CheckAllowed fails if the input has resources outside the allowance.
 func (p *Plan) CheckAllowed(allowance prepare.Allowance) error {
 	return allowance.Check(slices.DeleteFunc(slices.Clone(p.objects), func(obj *resource.Object) bool { return !p.request.Filter.Matches(obj) }), p.request.Placement)
+}
+
+// NothingToDelete returns the empty plan for an app that does not exist. It cannot be applied.
+func NothingToDelete(a App) *Plan {
+	graph, _ := order.Build(nil, config.Default(), order.Options{}) // without nodes there is nothing to fail on
+	return &Plan{
+		Plan: &plan.Plan{Graph: graph}, App: a, Deleting: true, Masker: mask.New(),
+		planner:  planner{request: Request{DryRun: true}, deleting: true},
+		snapshot: &snapshot{target: target{App: a, selector: labels.Nothing(), byLabel: true}},
+	}
 }

@@ -85,7 +85,7 @@ func (r Request) read(ctx context.Context) (input, error) {
 }
 
 var errEmpty = errors.New("Trying to apply empty set of resources will result in deletion of resources on cluster. " +
-	"Refusing to continue unless --dangerous-allow-empty-list-of-resources is specified.") //nolint:revive,staticcheck // scripts match on this text
+	"Refusing to continue unless --dangerous-allow-empty-list-of-resources is specified.")
 
 func refsOf(objects []*resource.Object) []resource.Ref {
 	refs := make([]resource.Ref, len(objects))

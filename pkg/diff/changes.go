@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/davit-deploy/davit/pkg/resource"
@@ -20,15 +21,14 @@ func Changes(before, after resource.Tree) []FieldChange {
 	return appendMapChanges(nil, make(resource.Path, 0, 32), before, after)
 }
 
-func appendMapChanges(changes []FieldChange, path resource.Path, before, after resource.Tree) []FieldChange {
-	keys := resource.SortedKeys(before)
-	for key := range after {
-		if _, found := before[key]; !found {
-			keys = append(keys, key)
-		}
-	}
+func keysOfBoth(a, b resource.Tree) []string {
+	keys := slices.AppendSeq(slices.AppendSeq(make([]string, 0, len(a)+len(b)), maps.Keys(a)), maps.Keys(b))
 	slices.Sort(keys)
-	for _, key := range keys {
+	return slices.Compact(keys)
+}
+
+func appendMapChanges(changes []FieldChange, path resource.Path, before, after resource.Tree) []FieldChange {
+	for _, key := range keysOfBoth(before, after) {
 		old, had := before[key]
 		current, has := after[key]
 		changes = appendChanges(changes, FieldChange{append(path, resource.KeyPart(key)), old, current, !had, !has})

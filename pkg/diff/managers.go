@@ -39,14 +39,8 @@ type fieldManagers struct {
 
 func readManagers(obj *resource.Object) fieldManagers {
 	result := fieldManagers{tree: obj.Tree()}
-	if len(obj.ManagedFields()) == 0 {
-		return result
-	}
-	wrapped, err := resource.ParseObject(slices.Concat([]byte(`{"entries":`), obj.ManagedFields(), []byte(`}`)))
-	if err != nil {
-		return result
-	}
-	for _, entry := range resource.Maps(wrapped.Tree(), "entries") {
+	for _, item := range obj.Managers() {
+		entry, _ := item.(resource.Tree)
 		result.all = append(result.all, manager{
 			name: resource.String(entry, "manager"), subresource: resource.String(entry, "subresource"),
 			time: resource.String(entry, "time"), fields: resource.Map(entry, "fieldsV1"),

@@ -3,6 +3,7 @@ package diff
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"hash/crc32"
 	"slices"
 
@@ -68,4 +69,15 @@ func lastInput(live *resource.Object) *resource.Object {
 		return nil
 	}
 	return last
+}
+
+// History describes what is known of a live object's last write, for debugging.
+func (l Live) History() string {
+	switch {
+	case !l.HasAnnotation(resource.AnnotationOriginal) && !l.HasAnnotation(resource.AnnotationOriginalHash):
+		return "no stored input; compared with the known server defaults"
+	case l.Fingerprint == nil || l.Fingerprint.Input != writeID(l.Object):
+		return "stored input, no fingerprint of that write; edits are told by managedFields"
+	}
+	return fmt.Sprintf("stored input, fingerprint %08x with %d marks", l.Fingerprint.Input, len(l.Fingerprint.Marks))
 }

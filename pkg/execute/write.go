@@ -85,8 +85,7 @@ func (w *writer) stored(ctx context.Context, sent, reply *resource.Object) {
 	if w.mode != cluster.Store {
 		return
 	}
-	w.outcome.Object, w.outcome.Gone, w.outcome.Fingerprint = reply, false, w.Differ.Fingerprint(sent, reply)
-	w.reassureKapp(ctx, reply)
+	w.outcome.Object, w.outcome.Gone, w.outcome.Fingerprint = w.reassureKapp(ctx, reply), false, w.Differ.Fingerprint(sent, reply)
 }
 
 func (w *writer) create(ctx context.Context) error {

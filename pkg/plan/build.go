@@ -150,13 +150,18 @@ func (b *builder) add(change *Change) {
 	}
 	idle := change.Op == Noop && change.Wait == WaitNoop
 	switch {
-	case !b.ChangeFilter.Matches(change.filterOp(), change.Input, change.Live):
+	case !change.Passes(b.ChangeFilter):
 		b.plan.Partial = b.plan.Partial || change.Op != Noop
 	case !idle:
 		b.plan.Changes = append(b.plan.Changes, change)
 	case change.Input != nil:
 		b.plan.Unchanged = append(b.plan.Unchanged, change)
 	}
+}
+
+// Passes reports whether a filter keeps the change.
+func (c *Change) Passes(filter *resource.ChangeFilter) bool {
+	return filter.Matches(c.filterOp(), c.Input, c.Live)
 }
 
 // filterOp returns the name that filters on changes use for the operation.

@@ -72,7 +72,7 @@ func (b *builder) newFate(changes []*Change) *fate {
 		f.labelled[obj.UID()] = obj
 	}
 	for _, change := range changes {
-		if change.Removes() && b.ChangeFilter.Matches(change.filterOp(), nil, change.Live) {
+		if change.Removes() && change.Passes(b.ChangeFilter) {
 			f.deleted[change.Live.Key()] = true
 			if change.Live.GroupKind() == resource.CRD {
 				f.kinds[resource.DefinedKind(change.Live)] = true

@@ -124,6 +124,9 @@ func (b *builder) create(change *Change) (err error) {
 	return err
 }
 
+// DefaultUpdateStrategy returns the strategy of resources that name none.
+func (p *Plan) DefaultUpdateStrategy() Strategy { return p.request.DefaultUpdateStrategy }
+
 // UpdateStrategies are the values that an update strategy can have, besides none.
 var UpdateStrategies = []Strategy{FallbackOnReplace, AlwaysReplace, Skip}
 

@@ -1,16 +1,12 @@
 package readiness
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/davit-deploy/davit/pkg/resource"
 )
-
-const defaultProgressDeadlineSeconds = 600
 
 func deploymentState(obj *resource.Object, c Context) State {
 	if !observed(obj) {
@@ -19,7 +15,7 @@ func deploymentState(obj *resource.Object, c Context) State {
 	for _, cond := range conditions(obj) {
 		switch {
 		case cond.name == "Progressing" && cond.status == conditionFalse:
-			return notProgressing(obj, cond, c)
+			return failed("Deployment is not progressing: %s", cond.cause())
 		case cond.name == "ReplicaFailure" && cond.status == conditionTrue:
 			return ongoing("Deployment has encountered replica failure: %s", cond.cause())
 		}
@@ -46,24 +42,6 @@ func deploymentState(obj *resource.Object, c Context) State {
 		return ongoing("Waiting for %d replicas to be available", wanted-available)
 	}
 	return State{}
-}
-
-// notProgressing gives a failure from before this wait one more progress deadline: the controller
-// keeps the condition until it sees progress, and what this run changed may bring that about.
-func notProgressing(obj *resource.Object, cond condition, c Context) State {
-	message := "Deployment is not progressing: " + cond.cause()
-	if since := cond.time("lastUpdateTime"); since.IsZero() || !since.Before(c.Started) {
-		return failed("%s", message)
-	}
-	seconds := cmp.Or(resource.Int(obj.Tree(), "spec", "progressDeadlineSeconds"), defaultProgressDeadlineSeconds)
-	grace := time.Duration(seconds) * time.Second
-	message += "; this failure predates this run"
-	if deadline := c.Started.Add(grace); c.Now.Before(deadline) {
-		state := ongoing("%s, waiting up to %s for it to recover", message, grace)
-		state.Recheck = deadline
-		return state
-	}
-	return failed("%s, and it did not recover within %s", message, grace)
 }
 
 func minimumReplicasState(obj *resource.Object, children []*resource.Object) State {

@@ -159,22 +159,6 @@ func TestDeleting(t *testing.T) {
 	}
 }
 
-func TestEarlierFailureGetsAnotherProgressDeadline(t *testing.T) {
-	obj := object(t, "Deployment", `spec: {progressDeadlineSeconds: 30}, status: {conditions: [
-		{type: Progressing, status: "False", reason: Why, message: text, lastUpdateTime: "2030-01-01T12:00:00Z"}]}`)
-	const cause = "Deployment is not progressing: Why (message: text)"
-	at := func(started, now time.Duration) readiness.State {
-		return readiness.Judge{}.State(obj, readiness.Context{Started: noon.Add(started), Now: noon.Add(now)})
-	}
-	assert.Equal(t, "fail: "+cause, text(at(-time.Minute, 0)))
-	assert.Equal(t, "fail: "+cause, text(readiness.Judge{}.State(obj, readiness.Context{})))
-
-	waiting := at(time.Second, 30*time.Second)
-	assert.Equal(t, "ongoing: "+cause+"; this failure predates this run, waiting up to 30s for it to recover", text(waiting))
-	assert.Equal(t, noon.Add(31*time.Second), waiting.Recheck)
-	assert.Equal(t, "fail: "+cause+"; this failure predates this run, and it did not recover within 30s", text(at(time.Second, 31*time.Second)))
-}
-
 func TestMinimumReplicas(t *testing.T) {
 	replicaSet := func(revision, owner string, available int64) *resource.Object {
 		return object(t, "ReplicaSet", `metadata: {ownerReferences: [{kind: Deployment, uid: `+owner+`}]}`).

@@ -189,6 +189,14 @@ func (c *Console) Block(texts ...string) {
 	})
 }
 
+// Value prints one value as it is, for a shell to capture. A terminal also gets the line ended.
+func (c *Console) Value(text string) {
+	if c.terminal >= 0 && !c.options.JSON && !strings.HasSuffix(text, "\n") {
+		text += "\n"
+	}
+	c.Block(text)
+}
+
 // Confirm asks whether to go on.
 func (c *Console) Confirm(ctx context.Context) error {
 	switch {

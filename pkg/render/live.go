@@ -34,17 +34,14 @@ type pendingChange struct {
 	reason string
 }
 
-func (c *Console) startLiveView(total int) (func(execute.Event), func()) {
-	view := &liveView{started: time.Now(), total: total, size: func() (int, int) {
+func (c *Console) startLiveView() (func(execute.Event), func()) {
+	view := &liveView{started: time.Now(), size: func() (int, int) {
 		if width, height, err := term.GetSize(c.terminal); err == nil && width > 0 && height > 0 {
 			return width, height
 		}
 		return 80, 24
 	}}
-	c.print(func() {
-		c.ui.BeginLinef("") // the blank line below the table
-		c.live = view
-	})
+	c.print(func() { c.live = view })
 	stop, stopped := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(stopped)
@@ -78,6 +75,7 @@ func (c *Console) startLiveView(total int) (func(execute.Event), func()) {
 func (v *liveView) update(event execute.Event) bool {
 	switch event.Kind {
 	case execute.Applying, execute.Waiting:
+		v.total = event.Total
 		return false
 	case execute.Applied:
 		v.applied++
@@ -140,6 +138,10 @@ func (v *liveView) erase(out *bufio.Writer) {
 }
 
 func (v *liveView) draw(c *Console) {
+	if v.total == 0 {
+		return
+	}
+	c.ui.BeginLinef("") // the blank line below the table, the first time
 	width, height := v.size()
 	for _, line := range v.lines(c, width-1, min(height-2, 14)) {
 		line = ansi.Truncate(line, width-1, "…")

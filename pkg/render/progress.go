@@ -10,11 +10,11 @@ import (
 
 // Progress returns what prints a run's events, and what to call once the run is over. A terminal
 // gets a live view; anything else gets a line for each step.
-func (c *Console) Progress(total int) (onEvent func(execute.Event), done func()) {
-	if c.options.JSON || !c.capable() || total == 0 {
+func (c *Console) Progress() (onEvent func(execute.Event), done func()) {
+	if c.options.JSON || !c.capable() {
 		return c.printEvent, func() {}
 	}
-	return c.startLiveView(total)
+	return c.startLiveView()
 }
 
 func (c *Console) printEvent(event execute.Event) {

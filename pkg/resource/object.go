@@ -66,8 +66,15 @@ func (o *Object) Tree() Tree { return o.tree }
 // Origin returns where the object was read, or the zero Origin for a live object.
 func (o *Object) Origin() Origin { return o.origin }
 
-// ManagedFields returns metadata.managedFields of a live object as JSON.
-func (o *Object) ManagedFields() []byte { return o.managedFields }
+// Managers decodes metadata.managedFields of a live object. It returns nil if there are none.
+func (o *Object) Managers() []any {
+	if len(o.managedFields) == 0 {
+		return nil
+	}
+	entries, _ := NewDecoder(o.managedFields).value() // it was checked when the object was read
+	list, _ := entries.([]any)
+	return list
+}
 
 // Key returns what pairs an input object with a live one.
 func (o *Object) Key() Key { return o.key }

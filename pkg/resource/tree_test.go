@@ -64,8 +64,8 @@ func TestDecoderSetsManagedFieldsAside(t *testing.T) {
 	require.ErrorIs(t, err, io.EOF)
 
 	assert.JSONEq(t, `{"apiVersion":"v1","kind":"Pod","metadata":{},"spec":{"metadata":{"managedFields":2}}}`, string(resource.JSON(first.Tree())))
-	assert.Equal(t, "[1]", string(first.ManagedFields()))
-	assert.Empty(t, second.ManagedFields())
+	assert.Equal(t, []any{int64(1)}, first.Managers())
+	assert.Empty(t, second.Managers())
 }
 
 func TestYAMLIsLaidOutAsKubectlDoes(t *testing.T) {

@@ -1,0 +1,155 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/davit-deploy/davit/pkg/deploy"
+	"github.com/davit-deploy/davit/pkg/mask"
+	"github.com/davit-deploy/davit/pkg/render"
+	"github.com/davit-deploy/davit/pkg/resource"
+)
+
+func (s *session) inspect(ctx context.Context, flags *appFlags, options deploy.InspectOptions) (deploy.Inspection, error) {
+	found, err := ask(ctx, s, func(client *deploy.Client) (deploy.Inspection, error) {
+		return client.Inspect(ctx, flags.app(), options)
+	})
+	if err == nil {
+		s.console().Warn(found.Warnings...)
+	}
+	return found, err
+}
+
+// sensitiveFlag turns masking off for objects that are printed whole.
+type sensitiveFlag bool
+
+func (f *sensitiveFlag) add(flags *pflag.FlagSet) {
+	flags.BoolVar((*bool)(f), "show-sensitive", false, "Print the values of Secrets and of masked fields")
+}
+
+func (f sensitiveFlag) shown(objects []*resource.Object, masker *mask.Masker) []*resource.Object {
+	if f {
+		return objects
+	}
+	view, hidden := masker.View(), make([]*resource.Object, len(objects))
+	for i, obj := range objects {
+		hidden[i] = view.Hide(obj)
+	}
+	return hidden
+}
+
+func (s *session) inspectCommand() *cobra.Command {
+	var (
+		flags                            appFlags
+		filter                           filterFlags
+		options                          deploy.InspectOptions
+		raw, status, tree, managedFields bool
+		sensitive                        sensitiveFlag
+	)
+	cmd := s.leaf("inspect i is insp", "Show an app's live resources, and what the cluster made for them", func(ctx context.Context) (err error) {
+		if options.Filter, err = filter.filter(); err != nil {
+			return err
+		}
+		found, err := s.inspect(ctx, &flags, options)
+		if err != nil {
+			return err
+		}
+		source, objects := "app '"+flags.name+"'", render.Sorted(found.Objects)
+		switch {
+		case raw:
+			return s.console().Raw(sensitive.shown(rawForms(objects, managedFields), found.Masker))
+		case status:
+			return s.console().Statuses(source, sensitive.shown(objects, found.Masker))
+		case tree:
+			return s.console().Tree(source, objects, found.Masker)
+		}
+		return s.console().Resources(source, objects, found.Masker)
+	})
+	s.addAppFlags(cmd, &flags)
+	filter.add(cmd.Flags())
+	addReadFlags(cmd.Flags(), &options.ReadOptions)
+	sensitive.add(cmd.Flags())
+	cmd.Flags().BoolVar(&raw, "raw", false, "Print the objects as YAML")
+	cmd.Flags().BoolVar(&status, "status", false, "Print each object's status")
+	cmd.Flags().BoolVarP(&tree, "tree", "t", false, "Show each object under its owner")
+	cmd.Flags().BoolVar(&managedFields, "managed-fields", false, "With --raw, keep metadata.managedFields")
+	return cmd
+}
+
+func rawForms(objects []*resource.Object, managedFields bool) []*resource.Object {
+	forms := make([]*resource.Object, len(objects))
+	for i, obj := range objects {
+		forms[i] = obj.WithoutBookkeeping()
+		if identity, copied := obj.Annotation(resource.AnnotationIdentity); copied && obj.Transient() {
+			forms[i] = forms[i].WithAnnotation(resource.AnnotationIdentity, identity)
+		}
+		if entries := obj.Managers(); managedFields && entries != nil {
+			forms[i] = forms[i].With(entries, "metadata", "managedFields")
+		}
+	}
+	return forms
+}
+
+func (s *session) configMapCommand() *cobra.Command {
+	var flags appFlags
+	var values bool
+	var sensitive sensitiveFlag
+	list := s.leaf("list l ls", "List the keys of an app's ConfigMaps", func(ctx context.Context) error {
+		found, err := s.inspect(ctx, &flags, deploy.InspectOptions{Kinds: []resource.GroupKind{resource.ConfigMap}})
+		if err != nil {
+			return err
+		}
+		return s.console().ConfigMapItems(sensitive.shown(found.Objects, found.Masker), values)
+	})
+	s.addAppFlags(list, &flags)
+	sensitive.add(list.Flags())
+	list.Flags().BoolVar(&values, "values", false, "Show the values too")
+	return parent("config-map cm cfg config-maps configmap configmaps", "Show an app's ConfigMaps", list)
+}
+
+func (s *session) serviceAccountCommand() *cobra.Command {
+	var flags appFlags
+	list := s.leaf("list l ls", "List an app's service accounts with their bindings and roles", func(ctx context.Context) error {
+		found, err := s.inspect(ctx, &flags, deploy.InspectOptions{Kinds: slices.Clone(render.AccountKinds)})
+		if err != nil {
+			return err
+		}
+		return s.console().ServiceAccounts(found.Objects)
+	})
+	s.addAppFlags(list, &flags)
+	return parent("service-account sa service-accounts serviceccounts serviceaccount serviceaccounts", "Show an app's service accounts", list)
+}
+
+func (s *session) logsCommand() *cobra.Command {
+	var flags appFlags
+	var options deploy.LogOptions
+	var containerTag bool
+	cmd := s.leaf("logs", "Print the logs of an app's Pods", func(ctx context.Context) error {
+		client, err := s.open(ctx)
+		if err != nil {
+			return err
+		}
+		if client.announce(); options.Lines < 1 && options.Lines != -1 && !options.Follow {
+			return errors.New("Expected --lines to be greater than zero since --follow is not specified")
+		}
+		options.NoContainerTag = !containerTag
+		return client.Logs(ctx, flags.app(), options, func(line deploy.LogLine) {
+			if line.Remark {
+				s.console().Line(line.Text)
+			} else {
+				s.console().Block(line.Text + "\n")
+			}
+		})
+	})
+	s.addAppFlags(cmd, &flags)
+	cmd.Flags().BoolVarP(&options.Follow, "follow", "f", false, "Keep printing, also for new Pods, until interrupted")
+	cmd.Flags().Int64Var(&options.Lines, "lines", 10, "How many of each container's last lines to start with; -1 is all")
+	cmd.Flags().StringVarP(&options.Pod, "pod-name", "m", "", "Only Pods of this name; % is a wildcard at either end")
+	cmd.Flags().StringSliceVarP(&options.Containers, "container-name", "c", nil, "Only containers of these names; % is a wildcard at either end")
+	cmd.Flags().BoolVar(&containerTag, "container-tag", true, "Put the container's name before each line")
+	return cmd
+}
