@@ -178,6 +178,16 @@ func (g *Graph) Links(node int) []Link {
 	return links
 }
 
+// Before returns, ascending, all that the Links of these nodes wait for. It takes one walk, where
+// asking for each node's Links takes as many as there are nodes.
+func (g *Graph) Before(nodes []int) []int {
+	var barriers []int
+	for _, node := range nodes {
+		barriers = append(barriers, g.previous[node]...)
+	}
+	return g.nodesBefore(barriers, func(i int) bool { return !g.nodes[i].Passive })
+}
+
 // holder returns a node that has the rule by which the barriers hold back the given node.
 func (g *Graph) holder(node int, barriers []int) int {
 	if !g.bundleOf(barriers[0]).before {

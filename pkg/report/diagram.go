@@ -16,8 +16,8 @@ import (
 type diagram struct {
 	// boxes are sorted by wave.
 	boxes []box
-	// boxOf gives the box of each change that is in a wave.
-	boxOf map[int]int
+	// boxOf gives the box of each change.
+	boxOf []int
 	// rows has the number of boxes in each wave.
 	rows []int
 }
@@ -25,6 +25,7 @@ type diagram struct {
 type box struct {
 	title     string
 	wave, row int
+	nodes     []int
 	changes   []*plan.Change
 	// after has the boxes that this one waits for, without those that another of them waits for.
 	after []int
@@ -34,7 +35,7 @@ type box struct {
 const mostRows = 8
 
 func newDiagram(changes []*plan.Change, graph *order.Graph) diagram {
-	d := diagram{boxOf: make(map[int]int, len(changes))}
+	d := diagram{boxOf: make([]int, len(changes))}
 	for wave, nodes := range graph.Waves() {
 		members := map[string][]int{}
 		for _, node := range nodes {
@@ -50,6 +51,7 @@ func newDiagram(changes []*plan.Change, graph *order.Graph) diagram {
 			if row >= mostRows {
 				last.title = fmt.Sprintf("%d more groups", len(titles)-mostRows+1)
 			}
+			last.nodes = append(last.nodes, members[title]...)
 			for _, node := range members[title] {
 				d.boxOf[node], last.changes = len(d.boxes)-1, append(last.changes, changes[node])
 			}
@@ -87,20 +89,17 @@ func boxTitle(change *plan.Change, groups []string) string {
 }
 
 func (d diagram) connect(graph *order.Graph) {
-	waitsFor := make([]big.Int, len(d.boxes))
-	for node, at := range d.boxOf {
-		for _, link := range graph.Links(node) {
-			for _, earlier := range link.After {
-				waitsFor[at].SetBit(&waitsFor[at], d.boxOf[earlier], 1)
-			}
-		}
-	}
-	// Going from the nearest box backwards, one that is reached already needs no arrow of its own.
 	reaches := make([]big.Int, len(d.boxes))
 	for at := range d.boxes {
+		var waitsFor []int
+		for _, node := range graph.Before(d.boxes[at].nodes) {
+			waitsFor = append(waitsFor, d.boxOf[node])
+		}
+		slices.Sort(waitsFor)
+		// Going from the nearest box backwards, one that is reached already needs no arrow of its own.
 		reached := &reaches[at]
-		for earlier := waitsFor[at].BitLen() - 1; earlier >= 0; earlier-- {
-			if waitsFor[at].Bit(earlier) == 1 && reached.Bit(earlier) == 0 {
+		for _, earlier := range slices.Backward(waitsFor) {
+			if reached.Bit(earlier) == 0 {
 				d.boxes[at].after = append(d.boxes[at].after, earlier)
 				reached.SetBit(reached.Or(reached, &reaches[earlier]), earlier, 1)
 			}
