@@ -68,17 +68,18 @@ func largestFirst[V any](groups map[string]V, size func(V) int) []string {
 	return names
 }
 
-// boxTitle shortens the names of built-in groups, and drops those that only narrow another to one
-// namespace or kind.
+// boxTitle has the user's groups, then the built-in ones by their short names, without those that
+// only narrow another to one namespace or kind.
 func boxTitle(change *plan.Change, groups []string) string {
-	var names []string
+	var own, builtIn []string
 	for _, group := range groups {
-		name, builtIn := strings.CutPrefix(group, "change-groups.kapp.k14s.io/")
-		if !builtIn || !slices.ContainsFunc(names, func(wider string) bool { return strings.HasPrefix(name, wider+"-") }) {
-			names = append(names, name)
+		if name, found := strings.CutPrefix(group, "change-groups.kapp.k14s.io/"); !found {
+			own = append(own, name)
+		} else if !slices.ContainsFunc(builtIn, func(wider string) bool { return strings.HasPrefix(name, wider+"-") }) {
+			builtIn = append(builtIn, name)
 		}
 	}
-	title := cmp.Or(strings.Join(names, ", "), "no group")
+	title := cmp.Or(strings.Join(slices.Concat(own, builtIn), ", "), "no group")
 	if change.Op == plan.Noop {
 		return "wait: " + title
 	}
