@@ -99,7 +99,7 @@ func (s *session) renameCommand() *cobra.Command {
 }
 
 func (s *session) appChangeCommand() *cobra.Command {
-	return parent("app-change ac app-changes appchange appchanges", "Show or trim an app's history", s.historyCommand(), s.trimCommand())
+	return parent("app-change ac app-changes appchange appchanges", "Show or trim an app's history", s.trimCommand(), s.historyCommand())
 }
 
 func (s *session) historyCommand() *cobra.Command {

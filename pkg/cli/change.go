@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -73,6 +74,9 @@ func (c *change) runAlone(ctx context.Context) error {
 		return err
 	}
 	changed, err := c.run(ctx, client)
+	if errors.Is(err, errNothingToDelete) {
+		return nil
+	}
 	return cmp.Or(err, c.exitStatus(changed))
 }
 
@@ -152,12 +156,12 @@ func (c *change) run(ctx context.Context, client opening) (bool, error) {
 	return c.carryOut(ctx, p, options)
 }
 
+// errNothingToDelete ends the delete of an absent app, which exits 0 whatever the exit status flags say.
+var errNothingToDelete = errors.New("nothing to delete")
+
 func (c *change) nothingToDelete(absent *deploy.NotFoundError) error {
 	c.console().Notice(absent.Brief())
-	if c.review.format == "" && c.expected == nil {
-		return nil
-	}
-	return c.publish(deploy.NothingToDelete(deploy.App{Name: absent.Name, Namespace: absent.Namespace}))
+	return cmp.Or(c.publish(deploy.NothingToDelete(deploy.App{Name: absent.Name, Namespace: absent.Namespace})), errNothingToDelete)
 }
 
 // present shows a plan, and runs the checks that can still stop it.
@@ -185,13 +189,11 @@ func (c *change) present(ctx context.Context, p *deploy.Plan, options deploy.App
 		}
 		console.Explanation(explanation, p.Changes)
 	}
-	if c.review.format != "" || c.expected != nil {
-		if err := c.publish(p); err != nil {
-			return err
-		}
-	}
 	// Nobody has seen a plan that could not be printed.
-	return cmp.Or(console.Err(), c.check(ctx, p, options))
+	if err := cmp.Or(c.publish(p), console.Err()); err != nil {
+		return err
+	}
+	return c.check(ctx, p, options)
 }
 
 func (c *change) report(p *deploy.Plan) (*report.Report, error) {
@@ -200,9 +202,15 @@ func (c *change) report(p *deploy.Plan) (*report.Report, error) {
 
 // publish writes the plan's document, and holds the plan against the reviewed one.
 func (c *change) publish(p *deploy.Plan) error {
+	if c.review.format == "" && c.expected == nil {
+		return nil
+	}
 	document, err := c.report(p)
 	if err == nil && c.review.format != "" {
-		err = document.Write(c.stdout, c.review.format)
+		var content strings.Builder
+		if err = document.Write(&content, c.review.format); err == nil {
+			err = render.Document(c.stdout, content.String())
+		}
 	}
 	if err == nil && c.expected != nil {
 		err = document.Match(c.expected)

@@ -64,7 +64,7 @@ func (f *applyFlags) add(cmd *cobra.Command, prefix string, deleting bool) {
 	flags := cmd.Flags()
 	strategyHelp := "Update strategy of resources that name none"
 	if deleting {
-		strategyHelp = noEffect + "a delete updates nothing. One of"
+		strategyHelp = noEffect + "a delete updates nothing. Accepts"
 	}
 	var strategies []string
 	for _, strategy := range plan.UpdateStrategies {
@@ -72,7 +72,7 @@ func (f *applyFlags) add(cmd *cobra.Command, prefix string, deleting bool) {
 	}
 	addChoice(cmd, &f.updateStrategy, prefix+"apply-default-update-strategy", "", strategyHelp, strategies...)
 	flags.DurationVar(&f.options.ApplyTimeout, prefix+"apply-timeout", execute.DefaultTimeout, "How long to retry a write that can succeed later")
-	flags.DurationVar(&f.options.ApplyInterval, prefix+"apply-check-interval", execute.DefaultApplyInterval, "Longest pause between those retries")
+	flags.DurationVar(&f.options.ApplyInterval, prefix+"apply-check-interval", execute.DefaultApplyInterval, "Longest pause between the retries of a write")
 	flags.IntVar(&f.options.Concurrency, prefix+"apply-concurrency", cluster.MaxInFlight, "Most writes at once; fewer are sent if the server sheds load")
 	flags.BoolVar(&f.ignored, prefix+"apply-ignored", false, "Also delete resources that the cluster made for the app")
 	flags.BoolVar(&f.exitStatus, prefix+"apply-exit-status", false, "Exit 2 if there were no changes and 3 if there were")
@@ -152,7 +152,7 @@ func (f *deployFlags) add(cmd *cobra.Command) {
 	flags.BoolVar(&f.allLogs, "logs-all", false, "Show the logs of all the app's Pods")
 	flags.BoolVar(&f.defaultScoping, "default-label-scoping-rules", true, "Add the app's label to the selectors of new Services and workloads")
 	flags.BoolVar(&f.lookUp, "existing-non-labeled-resources-check", true, "Look for existing resources by name, not only by the app's label")
-	flags.IntVar(&r.LookupConcurrency, "existing-non-labeled-resources-check-concurrency", 100, "Most of those requests at once")
+	flags.IntVar(&r.LookupConcurrency, "existing-non-labeled-resources-check-concurrency", 100, "Most lookups by name at once")
 	flags.StringSliceVar(&f.checks, "preflight", nil, "Checks to run before writing, in place of the Config's: PermissionValidation, CRDUpgradeSafety")
 	flags.BoolVar(&f.adopt, "adopt", true, "Take over resources that exist and belong to no app; false refuses")
 	addChoice(cmd, &f.prune, "prune", "", "When to delete what the input no longer has, against the other changes", "last", "first")

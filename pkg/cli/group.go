@@ -33,7 +33,7 @@ func (s *session) appGroupCommand() *cobra.Command {
 	deployCmd.Flags().StringVarP(&deployer.directory, "directory", "d", "", "Folder whose subfolders are the apps")
 	deleteCmd := s.leaf("delete", "Delete every app of a group", deleter.run)
 	deleter.addFlags(deleteCmd)
-	return parent("app-group ag appgroup", "Deploy or delete several apps together", deployCmd, deleteCmd)
+	return parent("app-group ag appgroup", "Deploy or delete several apps together", deleteCmd, deployCmd)
 }
 
 func (g *group) addFlags(cmd *cobra.Command) {
@@ -62,9 +62,10 @@ func (g *group) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	defer client.announce()
 	namespace := cmp.Or(g.app.app().Namespace, client.Namespace())
 	members, damaged, err := client.List(ctx, deploy.ListOptions{Namespace: namespace, Labels: map[string]string{resource.LabelAppGroup: g.name}})
-	if client.announce(); err != nil {
+	if err != nil {
 		return err
 	}
 	g.console().Warn(damaged...)
@@ -78,6 +79,7 @@ func (g *group) run(ctx context.Context) error {
 			return err
 		}
 	}
+	client.announce()
 	for _, member := range members {
 		if folder, _ := strings.CutPrefix(member.Name, g.name+"-"); slices.Contains(folders, folder) || g.deploy != nil && g.deploy.request.Patch {
 			continue
@@ -85,7 +87,7 @@ func (g *group) run(ctx context.Context) error {
 		remover.app.name = member.Name
 		g.console().Notice(fmt.Sprintf("--- deleting app '%s' (namespace: %s)", member.Name, namespace))
 		changed, err := remover.run(ctx, client)
-		if deleted = deleted || changed; err != nil {
+		if deleted = deleted || changed; err != nil && !errors.Is(err, errNothingToDelete) {
 			return err
 		}
 	}

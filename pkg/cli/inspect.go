@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/davit-deploy/davit/pkg/deploy"
 	"github.com/davit-deploy/davit/pkg/mask"
@@ -58,7 +60,7 @@ func (s *session) inspectCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		source, objects := "app '"+flags.name+"'", render.Sorted(found.Objects)
+		source, objects := "app '"+shownName(flags.name)+"'", render.Sorted(found.Objects)
 		switch {
 		case raw:
 			return s.console().Raw(sensitive.shown(rawForms(objects, managedFields), found.Masker))
@@ -67,7 +69,7 @@ func (s *session) inspectCommand() *cobra.Command {
 		case tree:
 			return s.console().Tree(source, objects, found.Masker)
 		}
-		return s.console().Resources(source, objects, found.Masker)
+		return s.console().Resources(source, objects, found.Masker, true)
 	})
 	s.addAppFlags(cmd, &flags)
 	filter.add(cmd.Flags())
@@ -78,6 +80,15 @@ func (s *session) inspectCommand() *cobra.Command {
 	cmd.Flags().BoolVarP(&tree, "tree", "t", false, "Show each object under its owner")
 	cmd.Flags().BoolVar(&managedFields, "managed-fields", false, "With --raw, keep metadata.managedFields")
 	return cmd
+}
+
+// shownName gives a label app's selector in its usual spelling.
+func shownName(app string) string {
+	text, isLabel := strings.CutPrefix(app, "label:")
+	if selector, err := labels.Parse(text); isLabel && err == nil {
+		return selector.String()
+	}
+	return app
 }
 
 func rawForms(objects []*resource.Object, managedFields bool) []*resource.Object {
@@ -129,13 +140,16 @@ func (s *session) logsCommand() *cobra.Command {
 	var options deploy.LogOptions
 	var containerTag bool
 	cmd := s.leaf("logs", "Print the logs of an app's Pods", func(ctx context.Context) error {
+		if options.Lines < 1 && !options.Follow {
+			return errors.New("Expected --lines to be greater than zero since --follow is not specified")
+		}
 		client, err := s.open(ctx)
 		if err != nil {
 			return err
 		}
-		if client.announce(); options.Lines < 1 && options.Lines != -1 && !options.Follow {
-			return errors.New("Expected --lines to be greater than zero since --follow is not specified")
-		}
+		client.announce()
+		ctx, stop := context.WithCancelCause(ctx)
+		defer stop(nil)
 		options.NoContainerTag = !containerTag
 		return client.Logs(ctx, flags.app(), options, func(line deploy.LogLine) {
 			if line.Remark {
@@ -143,11 +157,14 @@ func (s *session) logsCommand() *cobra.Command {
 			} else {
 				s.console().Block(line.Text + "\n")
 			}
+			if err := s.console().Err(); err != nil {
+				stop(err) // the reader has gone, as in "logs -f | head"
+			}
 		})
 	})
 	s.addAppFlags(cmd, &flags)
 	cmd.Flags().BoolVarP(&options.Follow, "follow", "f", false, "Keep printing, also for new Pods, until interrupted")
-	cmd.Flags().Int64Var(&options.Lines, "lines", 10, "How many of each container's last lines to start with; -1 is all")
+	cmd.Flags().Int64Var(&options.Lines, "lines", 10, "How many of each container's last lines to start with; with --follow, -1 is all")
 	cmd.Flags().StringVarP(&options.Pod, "pod-name", "m", "", "Only Pods of this name; % is a wildcard at either end")
 	cmd.Flags().StringSliceVarP(&options.Containers, "container-name", "c", nil, "Only containers of these names; % is a wildcard at either end")
 	cmd.Flags().BoolVar(&containerTag, "container-tag", true, "Put the container's name before each line")

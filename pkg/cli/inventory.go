@@ -16,10 +16,10 @@ import (
 
 func printDocument[T deploy.Inventory | []listedOutput | listedOutput](s *session, document T, format string) error {
 	content, err := encode(document, format)
-	if err == nil {
-		_, err = s.stdout.Write(content)
+	if err != nil {
+		return err
 	}
-	return err
+	return render.Document(s.stdout, string(content))
 }
 
 // forDocument keeps stdout for what a program will read, and spares the lines that frame a table.

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/davit-deploy/davit/pkg/cluster"
 	"github.com/davit-deploy/davit/pkg/parallel"
 )
 
@@ -22,6 +23,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	// The runtime's own exit code for a crash is 2, which here means "no changes".
 	debug.SetTraceback("crash")
 	deferCollection()
+	cluster.SilenceLibraryLogs()
 	ctx, stop := interruptible()
 	defer stop()
 
@@ -81,9 +83,12 @@ var errInterrupted = errors.New("Interrupted")
 func interruptible() (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
 	// A reader that has gone away must not kill a deploy halfway; the failed write is reported instead.
-	signal.Ignore(syscall.SIGPIPE)
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	go func() {
 		select {
 		case <-signals:

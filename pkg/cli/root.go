@@ -33,7 +33,7 @@ func (s *session) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   s.program,
 		Short: "Deploy, preview, list and delete apps on Kubernetes",
-		Long: s.program + " makes an app on a Kubernetes cluster match its manifests: it shows what would change, " +
+		Long: s.program + " makes an app on a Kubernetes cluster match its manifests: it shows what would change,\n" +
 			"applies that in order, waits until it is ready, and prunes what is no longer wanted.",
 		Args: cobra.ArbitraryArgs, SilenceErrors: true, SilenceUsage: true, DisableAutoGenTag: true,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -44,7 +44,7 @@ func (s *session) rootCommand() *cobra.Command {
 			return s.printVersion(cmd.Context())
 		},
 	}
-	root.SetOut(s.stdout)
+	root.SetOut(helpWriter{s})
 	root.SetErr(s.stderr)
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
 		s.display.JSON = false // which flags were parsed before the bad one is a matter of chance
@@ -82,6 +82,7 @@ func (s *session) leaf(names, short string, run func(context.Context) error) *co
 			return nil
 		},
 	}
+	cmd.SetUsageFunc(s.printUsage)
 	tty := cmd.Flags().Bool("tty", all[0] == "deploy" || all[0] == "delete", "Print as for a terminal, even to a pipe")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		s.display.TTY, s.closesWithSuccess = *tty, true
@@ -100,8 +101,10 @@ func parent(names, short string, children ...*cobra.Command) *cobra.Command {
 		Use: all[0], Aliases: all[1:], Short: short, Args: cobra.ArbitraryArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			var available []string
-			for _, child := range cmd.Commands() {
-				available = append(available, child.Name())
+			for _, child := range children {
+				if !child.Hidden {
+					available = append(available, child.Name())
+				}
 			}
 			return fmt.Errorf("Use one of available subcommands: %s", strings.Join(available, ", "))
 		},
@@ -119,7 +122,6 @@ func (s *session) printVersion(context.Context) error {
 	if s.program == "kapp" {
 		// Scripts compare this number with kapp's releases.
 		s.console().Block("kapp version " + config.KappVersion + "\n")
-		s.console().Notice("This is davit " + version())
 		return nil
 	}
 	s.console().Block("davit version " + version() + "\n")

@@ -26,7 +26,8 @@ func (s *session) toolsCommand() *cobra.Command {
 		return nil
 	})
 	crds.Example = s.examples("tools crds | " + s.program + " deploy -a davit -f - -y")
-	return parent("tools t", "Work with manifests without an app", crds, s.offlineDiffCommand(), s.offlineInspectCommand(), s.listLabelsCommand())
+	crds.Hidden = s.program == "kapp" // scripts match on the list of kapp's tools
+	return parent("tools t", "Work with manifests without an app", s.offlineDiffCommand(), s.offlineInspectCommand(), s.listLabelsCommand(), crds)
 }
 
 // offlineMasker hides Secrets, and what the mask rules among the objects name.
@@ -63,13 +64,10 @@ func (s *session) offlineInspectCommand() *cobra.Command {
 		s.console().Warn(input.Warnings...)
 		for _, file := range input.Files {
 			objects := slices.DeleteFunc(file.Objects, func(obj *resource.Object) bool { return !filter.Matches(obj) })
-			switch {
-			case raw:
+			if raw {
 				err = s.console().Raw(sensitive.shown(objects, masker))
-			case files.sort:
-				err = s.console().Resources(file.Source, render.Sorted(objects), masker)
-			default:
-				err = s.console().Resources(file.Source, objects, masker)
+			} else {
+				err = s.console().Resources(file.Source, objects, masker, files.sort)
 			}
 			if err != nil {
 				return err
@@ -164,7 +162,7 @@ var accessors = map[string]func(*resource.Object) resource.Tree{
 	"ownerrefs": func(obj *resource.Object) resource.Tree {
 		owners := resource.Tree{}
 		for _, owner := range obj.Owners() {
-			owners[owner.APIVersion+"/"+owner.Kind+"/"+owner.Name+"/"+owner.UID] = ""
+			owners[obj.Namespace()+"/"+owner.APIVersion+"/"+owner.Kind+"/"+owner.Name] = ""
 		}
 		return owners
 	},

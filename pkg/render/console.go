@@ -72,6 +72,22 @@ func NewConsole(in io.Reader, out, errOut io.Writer, options Options) *Console {
 
 func (c *Console) capable() bool { return c.terminal >= 0 && os.Getenv("TERM") != "dumb" }
 
+// Width returns the terminal's number of columns, or 0 if the output is no terminal.
+func (c *Console) Width() int {
+	if c.terminal < 0 {
+		return 0
+	}
+	width, _ := c.size()
+	return width
+}
+
+func (c *Console) size() (width, height int) {
+	if width, height, err := term.GetSize(c.terminal); err == nil && width > 0 && height > 0 {
+		return width, height
+	}
+	return 80, 24
+}
+
 func colorWanted(capable bool) bool {
 	switch os.Getenv("FORCE_COLOR") {
 	case "0":
@@ -102,9 +118,11 @@ func (c *Console) ShowsLines() bool { return c.options.JSON || c.options.TTY || 
 func (c *Console) print(write func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.live.erase(c.out)
+	c.eraseView()
 	write()
-	_ = c.out.Flush() // Err reports it
+	if c.live == nil { // otherwise the next frame sends it
+		_ = c.out.Flush() // Err reports it
+	}
 }
 
 // Err returns the first failure to write.
@@ -123,9 +141,9 @@ func (c *Console) Close() error {
 	return c.Err()
 }
 
-// safe keeps text from the input or the cluster from steering a terminal. JSON escapes by itself.
+// safe keeps text from the input or the cluster from steering a terminal. Programs get JSON as it is.
 func (c *Console) safe(text string) string {
-	if c.options.JSON {
+	if c.options.JSON && c.terminal < 0 {
 		return text
 	}
 	return resource.Printable(text, "\n\t")
@@ -135,8 +153,11 @@ func (c *Console) paint(color ansi.BasicColor, text string) string {
 	if !c.color {
 		return text
 	}
-	return ansi.Style{}.ForegroundColor(color).String() + text + "\x1b[0m"
+	return styled(ansi.Style{}.ForegroundColor(color), text)
 }
+
+// styled ends with the long form of the reset, which is the one that scripts strip.
+func styled(style ansi.Style, text string) string { return style.String() + text + "\x1b[0m" }
 
 // Notice prints lines as one paragraph.
 func (c *Console) Notice(lines ...string) {
@@ -189,6 +210,17 @@ func (c *Console) Block(texts ...string) {
 	})
 }
 
+// Document writes what a program will read, outside any console. A terminal gets control characters spelled out.
+func Document(out io.Writer, content string) error {
+	if terminalOf(out) >= 0 {
+		content = resource.Printable(content, "\n\t")
+	}
+	if _, err := io.WriteString(out, content); err != nil {
+		return fmt.Errorf("Writing output: %w", err)
+	}
+	return nil
+}
+
 // Value prints one value as it is, for a shell to capture. A terminal also gets the line ended.
 func (c *Console) Value(text string) {
 	if c.terminal >= 0 && !c.options.JSON && !strings.HasSuffix(text, "\n") {
@@ -208,6 +240,9 @@ func (c *Console) Confirm(ctx context.Context) error {
 	c.print(func() { _ = c.ui.AskForConfirmation() })
 	for {
 		c.print(func() { _, _ = c.out.WriteString("Continue? [yN]: ") })
+		if err := c.Err(); err != nil {
+			return err
+		}
 		answer, err := c.readLine(ctx)
 		if err != nil {
 			return err
@@ -234,7 +269,7 @@ func (c *Console) readLine(ctx context.Context) (string, error) {
 	case <-arrived:
 	}
 	line, err := read()
-	if err != nil && line == "" {
+	if err != nil {
 		return "", fmt.Errorf("Asking for confirmation: %w", err)
 	}
 	line = strings.TrimSpace(line)

@@ -1,14 +1,12 @@
 package render
 
 import (
-	"bufio"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
-	"golang.org/x/term"
 
 	"github.com/davit-deploy/davit/pkg/execute"
 	"github.com/davit-deploy/davit/pkg/plan"
@@ -16,41 +14,38 @@ import (
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
+const (
+	frameInterval = 100 * time.Millisecond
+	tallestView   = 14
+)
+
 // liveView is the block at the foot of a terminal that is redrawn while a run lasts. It only writes
 // to the terminal and never asks it anything.
 type liveView struct {
-	started                  time.Time
-	total, applied, finished int
+	total, applied, finished, failed int
 	// pending is what is being waited for, oldest first.
 	pending []pendingChange
-	// drawn has the width of each line that is on the screen.
-	drawn []int
-	// size returns the terminal's width and height.
-	size func() (int, int)
+	// drawn is what is on the screen.
+	drawn []string
 }
 
 type pendingChange struct {
-	change *plan.Change
-	reason string
+	change  *plan.Change
+	reasons []string
 }
 
 func (c *Console) startLiveView() (func(execute.Event), func()) {
-	view := &liveView{started: time.Now(), size: func() (int, int) {
-		if width, height, err := term.GetSize(c.terminal); err == nil && width > 0 && height > 0 {
-			return width, height
-		}
-		return 80, 24
-	}}
+	view, started := &liveView{}, time.Now()
 	c.print(func() { c.live = view })
 	stop, stopped := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(stopped)
-		frames := time.NewTicker(100 * time.Millisecond)
+		frames := time.NewTicker(frameInterval)
 		defer frames.Stop()
 		for {
-			c.print(func() { view.draw(c) })
 			select {
 			case <-frames.C:
+				c.drawFrame(time.Since(started))
 			case <-stop:
 				return
 			}
@@ -71,6 +66,32 @@ func (c *Console) startLiveView() (func(execute.Event), func()) {
 	}
 }
 
+// drawFrame sends the lines printed since the last frame together with the view, so that it does not flicker.
+func (c *Console) drawFrame(elapsed time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	width, height := c.size()
+	// A line that fills the last column makes some terminals wrap.
+	lines := c.live.lines(c.paint, elapsed, width-1, min(height-1, tallestView))
+	if !slices.Equal(lines, c.live.drawn) {
+		c.eraseView()
+		if c.live.drawn = lines; len(lines) > 0 {
+			c.ui.BeginLinef("") // the blank line below the table, the first time
+			// The cursor rests at the top of the view, so erasing need not know how a resize has folded it.
+			_, _ = c.out.WriteString(strings.Join(lines, "\n") + "\n" + ansi.CursorUp(len(lines)))
+		}
+	}
+	_ = c.out.Flush() // Err reports it
+}
+
+func (c *Console) eraseView() {
+	if c.live != nil && len(c.live.drawn) > 0 {
+		// With the cursor in the top left corner, tmux would save an erased screen to its history.
+		_, _ = c.out.WriteString("\r" + ansi.EraseLineRight + " " + ansi.EraseScreenBelow + "\r")
+		c.live.drawn = nil
+	}
+}
+
 // update reports whether the event also belongs in the lasting output above the view.
 func (v *liveView) update(event execute.Event) bool {
 	switch event.Kind {
@@ -79,99 +100,96 @@ func (v *liveView) update(event execute.Event) bool {
 		return false
 	case execute.Applied:
 		v.applied++
-		v.setPending(event.Change, "")
+		v.setPending(event.Change)
 		return event.Change.Op != plan.Noop
 	case execute.Retrying:
 		v.setPending(event.Change, event.Text)
 		return false
 	case execute.Progress:
-		if event.State.Status == readiness.Ongoing {
-			v.setPending(event.Change, reasonOf(event))
+		switch event.State.Status {
+		case readiness.Ongoing:
+			v.setPending(event.Change, reasonsOf(event)...)
 			return false
-		}
-		if v.setPending(event.Change, ""); event.State.Status == readiness.OK {
+		case readiness.OK:
 			v.finished++
+		default:
+			v.failed++
 		}
+		v.setPending(event.Change)
 		return event.State.Status != readiness.OK
 	}
 	return true
 }
 
-// reasonOf adds to a parent's message that of a child which is not ready, as that is nearer the cause.
-func reasonOf(event execute.Event) string {
-	reason := event.State.Message
-	if reason == "" {
-		reason = "Waiting to " + string(event.Change.Wait)
+// reasonsOf adds to a parent's message that of a child which is not ready, as that is nearer the cause.
+func reasonsOf(event execute.Event) []string {
+	reasons := []string{event.State.Message}
+	if reasons[0] == "" {
+		reasons[0] = "Waiting to " + string(event.Change.Wait)
 	}
 	for _, child := range event.Children {
-		if child.State.Status != readiness.OK {
-			return fmt.Sprintf("%s\n%s/%s: %s", reason, strings.ToLower(child.Resource.Kind), child.Resource.Name, child.State.Message)
+		if child.State.Status != readiness.OK && child.State.Message != "" {
+			// The name comes last, as that is what a narrow window cuts off.
+			return append(reasons, fmt.Sprintf("%s in %s/%s", child.State.Message, strings.ToLower(child.Resource.Kind), child.Resource.Name))
 		}
 	}
-	return reason
+	return reasons
 }
 
-func (v *liveView) setPending(change *plan.Change, reason string) {
+// setPending takes a change without reasons off the list.
+func (v *liveView) setPending(change *plan.Change, reasons ...string) {
 	switch at := slices.IndexFunc(v.pending, func(p pendingChange) bool { return p.change == change }); {
-	case at >= 0 && reason == "":
+	case at >= 0 && len(reasons) == 0:
 		v.pending = slices.Delete(v.pending, at, at+1)
 	case at >= 0:
-		v.pending[at].reason = reason
-	case reason != "":
-		v.pending = append(v.pending, pendingChange{change, reason})
+		v.pending[at].reasons = reasons
+	case len(reasons) > 0:
+		v.pending = append(v.pending, pendingChange{change, reasons})
 	}
 }
 
-// erase takes the view off the screen. It may be called on nil.
-func (v *liveView) erase(out *bufio.Writer) {
-	if v == nil || len(v.drawn) == 0 {
-		return
-	}
-	// If the window has become narrower, the terminal has folded the lines.
-	width, _ := v.size()
-	rows := 0
-	for _, drawn := range v.drawn {
-		rows += max(1, (drawn+width-1)/width)
-	}
-	_, _ = out.WriteString("\r" + ansi.CursorUp(rows) + ansi.EraseScreenBelow) // the console reports failures to write
-	v.drawn = nil
-}
+type painter func(ansi.BasicColor, string) string
 
-func (v *liveView) draw(c *Console) {
-	if v.total == 0 {
-		return
+// lines returns a view that fits the size.
+func (v *liveView) lines(paint painter, elapsed time.Duration, width, height int) []string {
+	if v.total == 0 || width < 1 || height < 1 {
+		return nil
 	}
-	c.ui.BeginLinef("") // the blank line below the table, the first time
-	width, height := v.size()
-	for _, line := range v.lines(c, width-1, min(height-2, 14)) {
-		line = ansi.Truncate(line, width-1, "…")
-		v.drawn = append(v.drawn, ansi.StringWidth(line))
-		_, _ = c.out.WriteString(line + "\n")
-	}
-}
-
-func (v *liveView) lines(c *Console, width, height int) []string {
-	const widestBar, narrowestBar = 30, 6
-	elapsed := time.Since(v.started).Truncate(time.Second)
-	head := fmt.Sprintf("%d/%d done, %d applied, %d waiting, %s", v.finished, v.total, v.applied, len(v.pending), elapsed)
-	if len(head)+1+narrowestBar > width {
-		head = fmt.Sprintf("%d/%d %s", v.finished, v.total, elapsed)
-	}
-	if bar := min(widestBar, width-len(head)-1); bar >= narrowestBar {
-		filled := bar * v.finished / v.total
-		head = c.paint(ansi.Green, strings.Repeat("█", filled)) + strings.Repeat("░", bar-filled) + " " + head
-	}
-	lines := []string{head}
+	lines := []string{v.heading(paint, elapsed.Truncate(time.Second), width)}
 	for i, p := range v.pending {
+		if len(lines)+1+len(p.reasons) >= height {
+			lines = append(lines, fmt.Sprintf("and %d more", len(v.pending)-i))
+			break
+		}
 		obj := p.change.Object()
-		entry := []string{c.paint(ansi.Yellow, resource.Printable(strings.TrimSpace(strings.ToLower(obj.Kind())+"/"+obj.DisplayName()+" "+obj.Namespace()), ""))}
-		for _, reason := range strings.SplitN(p.reason, "\n", 2) {
-			entry = append(entry, "  "+resource.Printable(reason, ""))
+		name := strings.ToLower(obj.Kind()) + "/" + obj.DisplayName()
+		if obj.Namespace() != "" {
+			name += " in " + obj.Namespace()
 		}
-		if len(lines)+len(entry) >= height {
-			return append(lines, fmt.Sprintf("and %d more", len(v.pending)-i))
+		lines = append(lines, paint(ansi.Yellow, resource.Printable(name, "")))
+		for _, reason := range p.reasons {
+			lines = append(lines, "  "+resource.Printable(reason, ""))
 		}
-		lines = append(lines, entry...)
 	}
-	return lines
+	for i, line := range lines {
+		lines[i] = ansi.Truncate(line, width, "…")
+	}
+	return lines[:min(len(lines), height)]
+}
+
+func (v *liveView) heading(paint painter, elapsed time.Duration, width int) string {
+	const widestBar, narrowestBar = 30, 6
+	counts := fmt.Sprintf("%d/%d done, %d applied, %d waiting", v.finished, v.total, v.applied, len(v.pending))
+	if v.failed > 0 {
+		counts += fmt.Sprintf(", %d failed", v.failed)
+	}
+	if counts += ", " + elapsed.String(); len(counts)+1+narrowestBar > width {
+		counts = fmt.Sprintf("%d/%d %s", v.finished, v.total, elapsed)
+	}
+	bar := min(widestBar, width-len(counts)-1)
+	if bar < narrowestBar {
+		return counts
+	}
+	filled := min(bar, bar*v.finished/v.total)
+	return paint(ansi.Green, strings.Repeat("█", filled)) + strings.Repeat("░", bar-filled) + " " + counts
 }

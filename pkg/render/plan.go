@@ -74,8 +74,9 @@ func (c *Console) Changes(changes []*plan.Change, masker *mask.Masker, offline b
 			// The columns tell of the built-in kinds' readiness alone, whatever the wait rules say.
 			created, state = age(change.Live.CreatedAt()), c.stateCells(scrubbed(readiness.Judge{}.State(change.Live, readiness.Context{}), masker))
 		}
-		t.Rows = append(t.Rows, append(c.cells(scope(ref.Namespace), ref.Name, ref.Kind, ref.APIVersion, created,
-			strings.TrimPrefix(string(change.Op), string(plan.Noop)), strategy, strings.TrimPrefix(string(change.Wait), string(plan.WaitNoop))), state...))
+		op := c.judged(table.NewValueString(strings.TrimPrefix(string(change.Op), string(plan.Noop))), change.Op != plan.Delete)
+		t.Rows = append(t.Rows, slices.Concat(c.cells(scope(ref.Namespace), ref.Name, ref.Kind, ref.APIVersion, created),
+			[]table.Value{op}, c.cells(strategy, strings.TrimPrefix(string(change.Wait), string(plan.WaitNoop))), state))
 	}
 	return c.table(t)
 }

@@ -43,9 +43,12 @@ func (c *Console) resourceRow(obj *resource.Object, prefix string, masker *mask.
 	return slices.Concat(c.cells(scope(obj.Namespace()), prefix+obj.DisplayName(), obj.Kind(), obj.APIVersion(), owner), state, c.cells(age(obj.CreatedAt())))
 }
 
-// Resources prints objects in the order given. The source reads like "app 'web'".
-func (c *Console) Resources(source string, objects []*resource.Object, masker *mask.Masker) error {
+// Resources prints objects, sorted or in the order given. The source reads like "app 'web'".
+func (c *Console) Resources(source string, objects []*resource.Object, masker *mask.Masker, sort bool) error {
 	t := resourceTable(source)
+	if t.FillFirstColumn = !sort; sort {
+		objects = Sorted(objects)
+	}
 	for _, obj := range objects {
 		t.Rows = append(t.Rows, c.resourceRow(obj, "", masker))
 	}

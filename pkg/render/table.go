@@ -78,8 +78,11 @@ func (c *Console) table(t table.Table) error {
 	}
 	if t.Title = c.safe(t.Title); c.color {
 		t.HeaderFormatFunc = func(format string, values ...any) string {
-			return ansi.Style{}.Bold().Styled(fmt.Sprintf(format, values...))
+			return styled(ansi.Style{}.Bold(), fmt.Sprintf(format, values...))
 		}
+	}
+	for i, note := range t.Notes {
+		t.Notes[i] = c.safe(note)
 	}
 	c.print(func() { c.ui.PrintTable(t) })
 	return nil
