@@ -29,7 +29,7 @@ func compileOverlay(text string) (*Overlay, error) {
 		if err != nil {
 			return nil, err
 		}
-		return &Overlay{compiled: compiled}, checkSyntax(overlayFile, compiled)
+		return &Overlay{compiled: compiled}, limit(overlayFile, compiled)
 	})
 }
 

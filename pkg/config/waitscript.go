@@ -21,7 +21,7 @@ func compileWaitScript(text string) (*WaitScript, error) {
 		instructions := template.NewInstructionSet()
 		code := template.NewCodeFromBytes([]byte(text), instructions)
 		compiled := template.NewCompiledTemplate(scriptFile, code, instructions, template.NewNodes(), nil)
-		return &WaitScript{compiled: compiled}, checkSyntax(scriptFile, compiled)
+		return &WaitScript{compiled: compiled}, limit(scriptFile, compiled)
 	})
 }
 

@@ -14,7 +14,6 @@ import (
 	"carvel.dev/ytt/pkg/template/core"
 	"carvel.dev/ytt/pkg/yttlibrary"
 	"github.com/k14s/starlark-go/starlark"
-	"github.com/k14s/starlark-go/syntax"
 
 	"github.com/davit-deploy/davit/pkg/resource"
 )
@@ -26,7 +25,15 @@ var yttLock sync.Mutex
 func withYtt[T any](run func() (T, error)) (T, error) {
 	yttLock.Lock()
 	defer yttLock.Unlock()
-	return recovering(run)
+	result, err := recovering(run)
+	if err != nil {
+		// The message comes first, then two lines for every call that led to it.
+		const most = 20
+		if lines := strings.SplitN(err.Error(), "\n", most+1); len(lines) > most {
+			err = errors.New(strings.Join(lines[:most], "\n") + "\n    ...")
+		}
+	}
+	return result, err
 }
 
 // recovering returns a panic as an error: that is how ytt reports some faults of a template.
@@ -41,15 +48,6 @@ func recovering[T any](run func() (T, error)) (result T, err error) {
 		}
 	}()
 	return run()
-}
-
-// checkSyntax finds now what ytt would find only on the first run, in some later deploy.
-func checkSyntax(name string, compiled *template.CompiledTemplate) error {
-	_, err := recovering(func() (*syntax.File, error) { return syntax.Parse(name, compiled.CodeAsString(), syntax.BlockScanner) })
-	if err != nil {
-		return template.NewCompiledTemplateMultiError(err, yttRun{compiled: compiled})
-	}
-	return nil
 }
 
 // yttRun is one run of a compiled template. It stands in for ytt's workspace, which would parse and

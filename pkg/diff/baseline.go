@@ -134,6 +134,9 @@ func (p *projection) value(want, have any, siblings resource.Tree) (any, bool) {
 }
 
 func (p *projection) items(written, live []any) (any, bool) {
+	if p.inAdoptedPodSpec() {
+		live = withoutInjected(written, live)
+	}
 	byPosition := paired(written, live)
 	if !byPosition && !p.edited(relisted, written, live, nil) {
 		return nil, false
@@ -157,6 +160,21 @@ func (p *projection) items(written, live []any) (any, bool) {
 	}
 	p.path = p.path[:depth]
 	return result, changed
+}
+
+// inAdoptedPodSpec reports whether what the input lacks here is admission's doing. Nothing else can
+// add to a Pod's spec, and no update can take it away.
+func (p *projection) inAdoptedPodSpec() bool {
+	return p.history == noHistory && p.live.GroupKind() == resource.Pod && p.path[0].Key == "spec" &&
+		!p.live.stored.HasAnnotation(resource.AnnotationOriginalHash)
+}
+
+// withoutInjected drops the items whose name was not written, and unnamed ones at the end.
+func withoutInjected(written, live []any) []any {
+	kept := slices.DeleteFunc(slices.Clone(live), func(have any) bool {
+		return !slices.ContainsFunc(written, func(want any) bool { return itemName(want) == itemName(have) })
+	})
+	return kept[:min(len(kept), len(written))]
 }
 
 // edited decides whether a difference at the current path is real, rather than the server's doing.
@@ -212,8 +230,14 @@ func (p *projection) serversWay(at place, how difference, want, have any, siblin
 // presumedServers judges a difference that no fingerprint vouches for.
 func (p *projection) presumedServers(at place, how difference, want, have any, masked bool) bool {
 	if how == removed {
+		if p.history == knownInput && !masked && p.path[0].Key == "spec" && p.live.Generation() == 1 {
+			return true // nobody has changed the spec, so the server never took the field
+		}
 		typed := !p.live.GroupKind().Custom() && !holdsUsersKeys(at.parent)
-		return typed && (p.history == knownInput && !masked && isZero(want) || p.history != knownReply && surelyOmitted(at, want))
+		return typed && (p.history == knownInput && !masked && likelyOmitted(at.key, want) || p.history != knownReply && surelyOmitted(at, want))
+	}
+	if how == added && p.inAdoptedPodSpec() {
+		return true
 	}
 	all := p.live.managers()
 	if p.history == noHistory || masked || len(all.all) == 0 {

@@ -76,17 +76,21 @@ func (d Differ) Compare(input *resource.Object, existing Live) (Result, error) {
 	}
 
 	p := d.projection(live, existing.Fingerprint, d.Masker.Fields(input, existing.Object))
-	written := target
+	written, otherHash := target, false
 	if !writtenFrom(existing.Object, original(input, d.Masker.Fields(input))) {
 		// Rules that suit today's input may fail on an older one, which then tells nothing.
 		if written = d.lastWritten(live); written == nil {
-			written, p.history = target, noHistory
+			// A hash of another input proves a change, even one that looks like a default.
+			written, p.history, otherHash = target, noHistory, existing.HasAnnotation(resource.AnnotationOriginalHash)
 		}
 	}
 	folded := Fold(target)
 	baseline := p.object(Fold(written))
+	if len(p.drift) > 0 && d.matchesKappFingerprint(existing.Object) {
+		baseline, p.drift = Fold(written), nil
+	}
 	result := Result{Target: target, Baseline: target}
-	if result.Changed = baseline != folded && !resource.Equal(baseline.Tree(), folded.Tree()); !result.Changed {
+	if result.Changed = otherHash || baseline != folded && !resource.Equal(baseline.Tree(), folded.Tree()); !result.Changed {
 		return result, nil
 	}
 	result.Baseline, result.Drift = unfold(baseline, target, written), undone(p.drift, baseline, folded)

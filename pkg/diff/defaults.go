@@ -14,7 +14,11 @@ type place struct{ parent, key string }
 
 func placeOf(field resource.Path) (at place) {
 	for _, part := range field {
-		if !part.InList() {
+		switch {
+		case part.InList():
+		case at == place{"strategy", "rollingUpdate"}: // a Deployment's has other defaults than a DaemonSet's
+			at = place{parent: "strategy/rollingUpdate", key: part.Key}
+		default:
 			at = place{parent: at.key, key: part.Key}
 		}
 	}
@@ -68,7 +72,8 @@ var serverDefaults = func() map[place]defaultTest {
 		"spec.serviceAccount": sameAs("serviceAccountName"), "spec.serviceAccountName": sameAs("serviceAccount"),
 		"spec.enableServiceLinks spec.allocateLoadBalancerNodePorts": is(true), "spec.suspend spec.manualSelector": is(false),
 		"strategy.type updateStrategy.type": is("RollingUpdate"), "rollingUpdate.partition": is(int64(0)),
-		"rollingUpdate.maxSurge": is("25%", int64(0)), "rollingUpdate.maxUnavailable": is("25%", int64(1)),
+		"strategy/rollingUpdate.maxSurge strategy/rollingUpdate.maxUnavailable": is("25%"),
+		"rollingUpdate.maxSurge": is(int64(0)), "rollingUpdate.maxUnavailable": is(int64(1)),
 		"spec.podManagementPolicy": is("OrderedReady"),
 		"persistentVolumeClaimRetentionPolicy.whenDeleted persistentVolumeClaimRetentionPolicy.whenScaled spec.persistentVolumeReclaimPolicy": is("Retain"),
 		"spec.backoffLimit": is(int64(6)), "spec.completionMode": is("NonIndexed"), "spec.podReplacementPolicy": is("TerminatingOrFailed"),
@@ -124,6 +129,23 @@ func isZero(value any) bool {
 		return len(value) == 0
 	}
 	return value == nil || value == "" || value == false || value == int64(0)
+}
+
+// meaningfulZeros are fields in which the server keeps a zero, as it means something else than no value.
+var meaningfulZeros = strings.Fields(`allowPrivilegeEscalation privileged readOnlyRootFilesystem runAsNonRoot runAsUser runAsGroup fsGroup
+	automountServiceAccountToken enableServiceLinks hostUsers shareProcessNamespace optional immutable storageClassName
+	selector podSelector namespaceSelector minAvailable maxUnavailable ttlSecondsAfterFinished tolerationSeconds minimum maximum default`)
+
+// likelyOmitted reports whether a field that was written and is missing was more likely left out
+// by the server than removed by someone.
+func likelyOmitted(key string, value any) bool {
+	entries, _ := value.(resource.Tree)
+	for name, child := range entries {
+		if !likelyOmitted(name, child) {
+			return false
+		}
+	}
+	return value == nil || isZero(value) && !slices.Contains(meaningfulZeros, key)
 }
 
 // surelyOmitted reports whether a zero means the same as no field at all. In many fields it does

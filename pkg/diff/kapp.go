@@ -20,7 +20,7 @@ func (d Differ) KappFingerprint(stored *resource.Object) string {
 	if input == nil || len(d.Masker.Fields(stored)) > 0 {
 		return "" // kapp would need the masked values in the annotation
 	}
-	live := d.Clean(stored)
+	live := exclude(d.Config.LastAppliedExclusions, d.Clean(stored))
 	target, err := applyRules(d.Config.RebaseRules, input, input, live, ignoreSteps)
 	if err != nil {
 		return ""
@@ -28,13 +28,19 @@ func (d Differ) KappFingerprint(stored *resource.Object) string {
 	if !resource.Has(input.Tree(), "spec", "replicas") && !d.usersRuleKeepsReplicas(input) {
 		target = target.Without("spec", "replicas") // kapp has no default rule for them
 	}
-	operations := patchOperations(nil, "", exclude(d.Config.LastAppliedExclusions, live).Tree(), exclude(d.Config.LastAppliedExclusions, target).Tree())
+	operations := patchOperations(nil, "", live.Tree(), target.Tree())
 	text, err := yaml.Marshal(operations)
 	if len(operations) == 0 || err != nil {
 		return ""
 	}
 	sum := md5.Sum(text)
 	return hex.EncodeToString(sum[:])
+}
+
+// matchesKappFingerprint reports whether kapp's fingerprint shows the object to be as it was written.
+func (d Differ) matchesKappFingerprint(stored *resource.Object) bool {
+	recorded, _ := stored.Annotation(resource.AnnotationOriginalDiffMD5)
+	return recorded != "" && recorded == d.KappFingerprint(stored)
 }
 
 func (d Differ) usersRuleKeepsReplicas(input *resource.Object) bool {

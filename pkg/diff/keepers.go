@@ -108,8 +108,13 @@ func keepFilledData(target resource.Tree, live *liveObject) resource.Tree {
 	if !token && len(resource.Map(target, "data"))+len(resource.Map(target, "stringData")) > 0 {
 		return target
 	}
+	declares := func(secret resource.Tree, key string) bool {
+		return resource.Has(secret, "data", key) || resource.Has(secret, "stringData", key)
+	}
+	last := lastInput(live.stored)
 	for key, value := range resource.Map(live.Tree(), "data") {
-		declared := resource.Has(target, "data", key) || resource.Has(target, "stringData", key)
+		// After an adoption, a key that an input had may still be the earlier manager's.
+		declared := declares(target, key) || last != nil && declares(last.Tree(), key)
 		if !declared && !live.managers().of(resource.Path{resource.KeyPart("data"), resource.KeyPart(key)}).includeUs() {
 			target = resource.With(target, value, "data", key)
 		}
@@ -141,7 +146,12 @@ func keepAutoscaledReplicas(target resource.Tree, live *liveObject) resource.Tre
 	}
 	scaler, _ := live.managers().of(field).latestOther()
 	autoscaled := live.autoscaled || scaler.subresource == "scale" && slices.Contains(autoscalers, scaler.name)
-	if last := lastInput(live.stored); autoscaled && last != nil && resource.Equal(declared, resource.Map(last.Tree(), "spec")["replicas"]) {
+	// Without the last input, only zero can be meant to overrule the autoscaler, which it turns off.
+	unchanged := declared != int64(0) && current != int64(0)
+	if last := lastInput(live.stored); last != nil {
+		unchanged = resource.Equal(declared, resource.Map(last.Tree(), "spec")["replicas"])
+	}
+	if autoscaled && unchanged {
 		return resource.With(target, current, "spec", "replicas")
 	}
 	return target

@@ -57,6 +57,12 @@ func (d Differ) Fingerprint(sent, reply *resource.Object) *Fingerprint {
 	return &Fingerprint{Input: writeID(reply), Marks: p.marks}
 }
 
+// NeedsFingerprint reports whether, without a fingerprint, the reply to a write would look edited.
+func (d Differ) NeedsFingerprint(input, reply *resource.Object) bool {
+	result, err := d.Compare(input, Live{Object: reply})
+	return err == nil && len(result.Drift) > 0
+}
+
 // lastInput returns the input that a live object was last written from, or nil if that is not stored.
 func lastInput(live *resource.Object) *resource.Object {
 	stored, found := live.Annotation(resource.AnnotationOriginal)

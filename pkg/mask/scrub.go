@@ -12,8 +12,12 @@ import (
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
-// Learn makes Scrub hide the masked values of these objects.
+// Learn makes Scrub hide the masked values of these objects, and Fields cover the copies of their
+// templates.
 func (m *Masker) Learn(objects ...*resource.Object) {
+	for _, obj := range objects {
+		m.bequeath(obj)
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.objects, m.scrubber = append(m.objects, objects...), nil

@@ -110,7 +110,9 @@ func (p *Plan) sortContents(change *Change, contents Contents) loss {
 	objects := Distinct(contents.Objects)
 	slices.SortFunc(objects, func(a, b *resource.Object) int { return a.Ref().Compare(b.Ref()) })
 	for _, obj := range objects {
-		_, inApp := obj.Label(resource.LabelApp)
+		_, labelled := obj.Label(resource.LabelApp)
+		_, orphaned := obj.Label(resource.LabelOrphaned)
+		inApp := labelled || !obj.Transient() && !orphaned // a label app has its own key
 		_, isRecord := obj.Label(resource.LabelIsApp)
 		_, isHistory := obj.Label(resource.LabelIsAppChange)
 		ours := r.Belongs(obj)

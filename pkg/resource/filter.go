@@ -38,7 +38,7 @@ func (s *Selection) SetAge(age string, now time.Time) error {
 	sign, moment := age[len(age)-1], now.Add(-duration)
 	switch {
 	case err != nil || duration < 0 || sign != '+' && sign != '-':
-		return fmt.Errorf("age filter %q must be a duration followed by + (older) or - (younger), as in 5m+", age)
+		return errors.New("Expected age filter to be either empty or parseable time.Duration (example: 5m+, 24h-; valid units: ns, us, ms, s, m, h)")
 	case sign == '+':
 		s.CreatedBefore = &moment
 	default:

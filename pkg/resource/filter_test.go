@@ -92,7 +92,7 @@ func TestAge(t *testing.T) {
 		assert.Equal(t, want, matching(t, filter), age)
 	}
 	for _, age := range []string{"5m", "5ms", "+", "-5m+", "soon-"} {
-		assert.ErrorContains(t, new(resource.Selection).SetAge(age, noon), "as in 5m+", age)
+		assert.ErrorContains(t, new(resource.Selection).SetAge(age, noon), "example: 5m+", age)
 	}
 }
 
