@@ -53,9 +53,8 @@ type Lock struct {
 	holder string
 	stop   context.CancelFunc
 
-	mu      sync.Mutex
-	record  Record
-	renewed time.Time
+	mu     sync.Mutex
+	record Record
 }
 
 // Acquire stores the record, new or edited, with a lock on it. It fails with ErrStale if the stored
@@ -68,13 +67,16 @@ func (s Store) Acquire(ctx context.Context, record Record, lost func(error)) (*L
 	} else {
 		err = l.create(ctx)
 	}
+	if err == nil && l.remaining() < lockLifetime-lockRenewal {
+		err = l.write(cluster.Urgent(ctx), false, l.extend) // a busy server kept the write waiting
+	}
 	if errors.Is(err, ErrLockLost) {
 		return nil, ErrStale
 	} else if err != nil {
 		return nil, err
 	}
 	renewing, stop := context.WithCancel(cluster.Urgent(context.WithoutCancel(ctx)))
-	l.stop, l.renewed = stop, time.Now()
+	l.stop = stop
 	go func() {
 		if err := parallel.Guard(func() error { return l.keep(renewing) }); err != nil && renewing.Err() == nil {
 			lost(err)
@@ -134,14 +136,13 @@ func (l *Lock) write(ctx context.Context, releasing bool, edit func(Record) Reco
 
 func (l *Lock) keep(ctx context.Context) error {
 	for pause := lockRenewal; cluster.Sleep(ctx, pause) == nil; {
-		start := time.Now()
-		attempt, cancel := context.WithDeadline(ctx, l.renewed.Add(lockLifetime-lockMargin))
+		attempt, cancel := context.WithTimeout(ctx, l.remaining()-lockMargin)
 		err := l.write(attempt, false, l.extend)
 		expired := attempt.Err() != nil
 		cancel()
 		switch {
 		case err == nil:
-			l.renewed, pause = start, lockRenewal
+			pause = lockRenewal
 		case errors.Is(err, ErrLockLost):
 			return err
 		case expired:
@@ -151,6 +152,11 @@ func (l *Lock) keep(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// remaining goes by what is stored, which is what other runs see, however long the write took.
+func (l *Lock) remaining() time.Duration {
+	return l.Record().lock().Expires.Sub(l.store.Cluster.Now())
 }
 
 // Record returns the record as it was last stored.
@@ -163,7 +169,7 @@ func (l *Lock) Record() Record {
 // Release stores a last edit of the record and gives up the lock.
 func (l *Lock) Release(ctx context.Context, edit func(Record) Record) error {
 	l.stop()
-	return l.write(ctx, true, func(record Record) Record { return edit(record).annotated(annotationLock, "") })
+	return l.write(cluster.Urgent(ctx), true, func(record Record) Record { return edit(record).annotated(annotationLock, "") })
 }
 
 // Forget stops renewing the lock, for a record that is about to go with its namespace.

@@ -93,7 +93,9 @@ type run struct {
 
 func (p *Plan) newRun(options ApplyOptions) *run {
 	r := &run{Plan: p, options: options}
-	r.executor = execute.Executor{Options: options.Options, Cluster: p.client.cluster, App: r, Plan: p.Plan, Differ: p.differ, Judge: p.judge, Emit: r.emit}
+	r.executor = execute.Executor{
+		Options: options.Options, Cluster: p.client.cluster, App: r, Plan: p.Plan, Differ: p.differ, Judge: p.judge, WithoutInventory: p.byLabel, Emit: r.emit,
+	}
 	return r
 }
 
@@ -179,7 +181,9 @@ func (r *run) createHome(ctx context.Context) error {
 		return nil
 	}
 	// Once the namespace is on its way, the record has to follow, or nothing would account for it.
-	err := r.executor.CreateHome(context.WithoutCancel(ctx), r.Changes[at], r.Name)
+	ctx, cancel := undisturbed(ctx)
+	defer cancel()
+	err := r.executor.CreateHome(ctx, r.Changes[at], r.Name)
 	if apierrors.IsAlreadyExists(err) && !r.request.SkipLookup {
 		return app.ErrStale
 	}
@@ -206,12 +210,14 @@ func (r *run) execute(ctx context.Context) ([]execute.Outcome, error) {
 func (r *run) stopped(cause error, outcomes []execute.Outcome) error {
 	var applied []string
 	for i, outcome := range outcomes {
-		if change := r.Changes[i]; outcome.Uncertain {
+		switch change := r.Changes[i]; {
+		case outcome.Uncertain:
 			applied = append(applied, change.String()+" (result unknown)")
-		} else if outcome.Applied && change.Op != plan.Noop && !outcome.Finished {
-			applied = append(applied, change.String()+" (still awaited)")
-		} else if outcome.Applied && change.Op != plan.Noop {
+		case !outcome.Applied || change.Op == plan.Noop:
+		case outcome.Finished:
 			applied = append(applied, change.String())
+		default:
+			applied = append(applied, change.String()+" (still awaited)")
 		}
 	}
 	if len(applied) == 0 {

@@ -181,10 +181,7 @@ func (p *Plan) guard(ctx context.Context) error {
 }
 
 func (c *Client) nameOwners(ctx context.Context, namespace string, conflict *plan.OwnershipError) {
-	records, _, err := c.store.List(ctx, "", "")
-	if err != nil {
-		records, _, _ = c.store.List(ctx, namespace, "") // without names, the error gives the labels
-	}
+	records, _ := c.visibleRecords(ctx, namespace) // without names, the error gives the labels
 	conflict.Apps = map[resource.Label]string{}
 	for _, record := range records {
 		conflict.Apps[record.Label()] = fmt.Sprintf("'%s' namespace: %s", record.Name, record.Namespace)

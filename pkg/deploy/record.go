@@ -15,11 +15,17 @@ import (
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
-// recordingTime bounds the writes to the record, which go on after an interruption.
-const recordingTime = 20 * time.Second
+// recordingTime is how long the writes to the record go on after an interruption.
+const recordingTime = 10 * time.Second
 
-func undisturbed(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.WithoutCancel(ctx), recordingTime)
+// undisturbed returns a context that ends recordingTime after its parent.
+func undisturbed(parent context.Context) (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(context.WithoutCancel(parent))
+	stop := context.AfterFunc(parent, func() { time.AfterFunc(recordingTime, func() { cancel(context.Cause(parent)) }) })
+	return ctx, func() {
+		stop()
+		cancel(nil)
+	}
 }
 
 // acquire takes the lock with the write that stores the edit, moving the record first if its name changes.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -37,6 +38,8 @@ type snapshot struct {
 	homeMissing func() (bool, error)
 	// makesHome says that the input creates that namespace.
 	makesHome bool
+	// strandedHome is all that there is of an app to be deleted whose record was never written.
+	strandedHome *resource.Object
 }
 
 // observe reads the cluster in two rounds, while the input is parsed: first the record and what
@@ -78,6 +81,9 @@ func (pl planner) observe(ctx context.Context) (*snapshot, error) {
 	if err := pl.readObjects(ctx, s, sweep); err != nil {
 		return nil, err
 	}
+	if s.strandedHome != nil {
+		s.labelled = []*resource.Object{s.strandedHome}
+	}
 	return s, pl.readSurroundings(ctx, s)
 }
 
@@ -85,7 +91,14 @@ func (pl planner) observe(ctx context.Context) (*snapshot, error) {
 func (pl planner) findOrBegin(ctx context.Context, s *snapshot) (occupant *app.NotARecordError, err error) {
 	s.target, err = pl.client.find(ctx, pl.request.App)
 	occupant, occupied := errors.AsType[*app.NotARecordError](err)
-	if _, absent := errors.AsType[*NotFoundError](err); (absent || occupied) && !pl.deleting {
+	_, absent := errors.AsType[*NotFoundError](err)
+	if absent && pl.deleting {
+		home, _ := pl.client.cluster.Get(ctx, cluster.Namespaces, "", s.Namespace) // not everyone may read it
+		if value, stranded := pl.client.strandedLabel(ctx, home, s.Name); stranded && !home.Terminating() {
+			s.target, err = s.with(app.NewRecord(s.Namespace, s.Name, value, s.Suffixed)), nil
+			s.strandedHome = home
+		}
+	} else if (absent || occupied) && !pl.deleting {
 		if problems := validation.IsDNS1123Subdomain(s.Name); len(problems) > 0 {
 			return nil, fmt.Errorf("Expected app name '%s' to be a valid name for a ConfigMap: %s", s.Name, problems[0])
 		}
@@ -178,9 +191,7 @@ func (pl planner) checkHome(ctx context.Context, s *snapshot) error {
 		return busy(fmt.Sprintf("namespace '%s', which is being deleted, to go", s.Namespace))
 	case s.record.Stored():
 	case declared && at >= 0:
-		// A run that died between making the namespace and the record has left a label that no app has.
-		createdFor, _ := live[at].Annotation(resource.AnnotationCreatedFor)
-		if value, _ := live[at].Label(resource.LabelApp); createdFor == s.Name && !pl.client.labelInUse(ctx, s.Namespace, value) {
+		if value, stranded := pl.client.strandedLabel(ctx, live[at], s.Name); stranded {
 			s.releasing[value] = true
 		}
 	case declared:
@@ -197,12 +208,28 @@ func (pl planner) checkHome(ctx context.Context, s *snapshot) error {
 	return nil
 }
 
-func (c *Client) labelInUse(ctx context.Context, namespace, value string) bool {
+// strandedLabel finds the trace of a run that died between making an app's namespace and its
+// record: a label on that namespace that no app has.
+func (c *Client) strandedLabel(ctx context.Context, home *resource.Object, appName string) (value string, stranded bool) {
+	if home == nil {
+		return "", false
+	}
+	createdFor, _ := home.Annotation(resource.AnnotationCreatedFor)
+	value, labelled := home.Label(resource.LabelApp)
+	if createdFor != appName || !labelled {
+		return "", false
+	}
+	records, err := c.visibleRecords(ctx, home.Name())
+	return value, err == nil && !slices.ContainsFunc(records, func(record app.Record) bool { return record.Spec.LabelValue == value })
+}
+
+// visibleRecords returns the apps of all namespaces, or of one for a user who may not see more.
+func (c *Client) visibleRecords(ctx context.Context, namespace string) ([]app.Record, error) {
 	records, _, err := c.store.List(ctx, "", "")
-	if err != nil {
+	if apierrors.IsForbidden(err) {
 		records, _, err = c.store.List(ctx, namespace, "")
 	}
-	return err != nil || slices.ContainsFunc(records, func(record app.Record) bool { return record.Spec.LabelValue == value })
+	return records, err
 }
 
 func (s *snapshot) notices(now time.Time) []string {

@@ -91,8 +91,10 @@ func (r *run) takeStock(ctx context.Context, outcomes []execute.Outcome, runErr 
 		if unfinished[change.Object().Key()] = !outcome.Finished; outcome.Uncertain {
 			perhaps = append(perhaps, change.Object().Ref())
 		}
-		switch {
+		switch successor := outcome.Successor; {
 		case obj == nil:
+		case change.Op == plan.Delete && successor != nil && r.belongs(successor) && !successor.Transient():
+			latest[obj.Key()] = successor
 		case outcome.Gone || change.Op == plan.Delete && outcome.Finished:
 			delete(held, obj.Key())
 			delete(latest, obj.Key())

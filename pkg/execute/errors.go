@@ -3,7 +3,6 @@ package execute
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -82,15 +81,4 @@ func (w *writer) awaitsController(err error) bool {
 	}
 	return apierrors.IsForbidden(err) &&
 		(strings.Contains(status.Message, `serviceaccount "default" not found`) || strings.Contains(status.Message, "status unknown for quota"))
-}
-
-// blockedOnlyByPredecessor reports whether a trial creation failed only because the object that
-// it is to replace still holds the name, an address, a port or a share of a quota.
-func blockedOnlyByPredecessor(err error) bool {
-	status, _ := cluster.Status(err)
-	if apierrors.IsInvalid(err) {
-		return len(causes(status)) > 0 &&
-			!slices.ContainsFunc(causes(status), func(cause metav1.StatusCause) bool { return !strings.Contains(cause.Message, "already allocated") })
-	}
-	return apierrors.IsAlreadyExists(err) || apierrors.IsForbidden(err) && strings.Contains(status.Message, "exceeded quota")
 }

@@ -77,6 +77,8 @@ type Executor struct {
 	Plan    *plan.Plan
 	Differ  diff.Differ
 	Judge   readiness.Judge
+	// WithoutInventory says that the outcomes' fingerprints will not be stored.
+	WithoutInventory bool
 	// Emit receives the events of Run, from one goroutine.
 	Emit func(Event)
 
@@ -134,6 +136,8 @@ type Outcome struct {
 	// Object is the last that was seen of the resource. Gone says that it no longer exists, or no longer as the app's.
 	Object *resource.Object
 	Gone   bool
+	// Successor has taken the name of the object that was to be deleted, and was left alone.
+	Successor *resource.Object
 	// Fingerprint is set if the resource was written.
 	Fingerprint *diff.Fingerprint
 }

@@ -19,13 +19,13 @@ func (w *writer) remove(ctx context.Context) error {
 		return w.deleteOutright(ctx, live)
 	})
 	if taken {
-		w.notice = fmt.Sprintf("Leaving %s alone: it is no longer this app's", w.subject)
+		w.notice = fmt.Sprintf("Leaving %s alone: it was taken over or created anew since the plan was made", w.subject)
 	}
 	return err
 }
 
 // delete sends a removal that holds for one version of the object only. If that has changed, it
-// looks again, and reports true for an object that is no longer the app's.
+// looks again, and reports true for an object that is no longer the one in the plan.
 func (w *writer) delete(ctx context.Context, live *resource.Object, send func(context.Context, *resource.Object) error) (taken bool, err error) {
 	planned := live
 	for attempt := 1; ; attempt++ {
@@ -36,7 +36,7 @@ func (w *writer) delete(ctx context.Context, live *resource.Object, send func(co
 			return false, err
 		}
 		if live == nil || live.UID() != planned.UID() || w.App.Belongs(planned) && !w.App.Belongs(live) {
-			w.outcome.Gone = true
+			w.outcome.Gone, w.outcome.Successor = true, live
 			return live != nil && !live.HasLabel(resource.Label{Key: resource.LabelOrphaned}), nil
 		}
 	}

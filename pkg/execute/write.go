@@ -4,14 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/davit-deploy/davit/pkg/cluster"
 	"github.com/davit-deploy/davit/pkg/diff"
 	"github.com/davit-deploy/davit/pkg/plan"
-	"github.com/davit-deploy/davit/pkg/readiness"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
@@ -137,7 +135,7 @@ func (w *writer) update(ctx context.Context, approved diff.Result, planned *reso
 		case err == nil:
 			w.stored(ctx, sent, reply)
 			return nil
-		case apierrors.IsInvalid(err) && w.change.Strategy == plan.FallbackOnReplace:
+		case w.change.Strategy == plan.FallbackOnReplace && rejectsTransition(err):
 			return w.replace(ctx, current)
 		case !apierrors.IsConflict(err) && !apierrors.IsNotFound(err):
 			return w.failed("Updating", err)
@@ -175,43 +173,4 @@ func (w *writer) alreadyApplied(sent, planned, current *resource.Object) (bool, 
 		w.outcome.Fingerprint = w.Differ.Fingerprint(sent, current) // our own write, whose reply was lost
 	}
 	return true, nil
-}
-
-// replace deletes the live object and creates the input, but only once the server has shown that
-// it would take the input. For an update that it rejected, that leaves an immutable field as the cause.
-func (w *writer) replace(ctx context.Context, live *resource.Object) error {
-	if _, err := w.Cluster.Create(ctx, w.api, w.fresh(), max(w.mode, cluster.DryRun)); err != nil && !blockedOnlyByPredecessor(err) {
-		return w.failed("Creating", err)
-	}
-	taken, err := w.delete(ctx, live, w.deleteOutright)
-	switch {
-	case err != nil || w.mode != cluster.Store:
-		return err
-	case taken:
-		return errors.New("Another app has taken it over since the plan was made")
-	case !w.outcome.Gone:
-		if err := w.awaitGone(ctx, live); err != nil {
-			return err
-		}
-	}
-	return w.create(ctx)
-}
-
-func (w *writer) awaitGone(ctx context.Context, old *resource.Object) error {
-	deadline := time.Now().Add(w.WaitTimeout)
-	for pause := firstPause; ; pause = min(2*pause, w.ApplyInterval) {
-		current, err := w.get(ctx)
-		switch {
-		case err != nil:
-			return err
-		case current == nil || current.UID() != old.UID():
-			w.outcome.Gone = true
-			return nil
-		case time.Now().After(deadline):
-			return fmt.Errorf("Timed out waiting after %s for the old object to go: %s", w.WaitTimeout, readiness.Deleting(current).Message)
-		}
-		if err := cluster.Sleep(ctx, pause); err != nil {
-			return err
-		}
-	}
 }
