@@ -1,8 +1,9 @@
 VERSION ?= $(patsubst v%,%,$(shell git describe --tags --match 'v*' --dirty 2>/dev/null || echo dev))
 LDFLAGS := -s -w -X github.com/davit-deploy/davit/pkg/cli.Version=$(VERSION)
 TARGETS ?= $(foreach system,linux darwin windows,$(system)/amd64 $(system)/arm64)
+FUZZTIME ?= 2m
 
-.PHONY: build install test lint demo sandbox bench dist help
+.PHONY: build install test sweep fuzz lint demo sandbox bench dist help
 
 build: ## Build bin/davit
 	go build -ldflags '$(LDFLAGS)' -o bin/davit ./cmd/davit
@@ -14,6 +15,17 @@ install: ## Install davit into GOBIN
 test: ## Run every test, the end-to-end ones on a throwaway cluster
 	go run ./test/cmd/sandbox -install
 	go test ./...
+
+sweep: ## Inject every fault at every request, and run the model test with more seeds
+	go run ./test/cmd/sandbox -install
+	DAVIT_SWEEP=all go test -count=1 -timeout=2h -v -run 'TestSweep|TestModel' ./test/e2e/faults
+
+fuzz: ## Run each fuzz target for FUZZTIME
+	set -e; for package in $$(go list ./pkg/...); do \
+		for target in $$(go test -list '^Fuzz' $$package | grep '^Fuzz'); do \
+			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) $$package; \
+		done; \
+	done
 
 lint: ## Run golangci-lint and go vet
 	golangci-lint run

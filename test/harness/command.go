@@ -222,11 +222,11 @@ func (c *clients) forget(p *Process) {
 	c.running = slices.DeleteFunc(c.running, func(other *Process) bool { return other == p })
 }
 
-func (c *clients) kill() {
+func (c *clients) signal(signal os.Signal) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, p := range c.running {
-		_ = p.cmd.Process.Kill() // it may just have ended
+		_ = p.cmd.Process.Signal(signal) // it may just have ended
 	}
 }
 

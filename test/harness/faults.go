@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"os"
 	"strconv"
 	"time"
 )
@@ -64,13 +65,21 @@ func ResetAfter(w http.ResponseWriter, r *http.Request, next http.Handler) {
 
 // KillBefore sends SIGKILL to the proxy's running commands, and the request never reaches the server.
 func KillBefore(w http.ResponseWriter, r *http.Request, next http.Handler) {
-	peerOf(r).proxy.clients.kill()
+	peerOf(r).proxy.clients.signal(os.Kill)
 	ResetBefore(w, r, next)
 }
 
 // KillAfter lets the server carry the request out, then sends SIGKILL in place of the reply.
 func KillAfter(w http.ResponseWriter, r *http.Request, next http.Handler) {
 	afterLanding(w, r, next, KillBefore)
+}
+
+// Signal sends a signal to the proxy's running commands, and then passes the request on.
+func Signal(signal os.Signal) Fault {
+	return func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		peerOf(r).proxy.clients.signal(signal)
+		next.ServeHTTP(w, r)
+	}
 }
 
 func afterLanding(w http.ResponseWriter, r *http.Request, next http.Handler, then Fault) {

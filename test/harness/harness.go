@@ -14,6 +14,7 @@ package harness
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"io/fs"
 	"os"
@@ -47,6 +48,11 @@ func Main(m *testing.M) {
 	if cluster != nil {
 		cluster.Stop()
 	}
+}
+
+// MostlyWaiting, called before Main, runs more tests at once than there are processors, unless -parallel is given.
+func MostlyWaiting() {
+	_ = flag.Set("test.parallel", "12") // the flag exists in every test binary
 }
 
 // Build compiles davit into dir and returns its path. $DAVIT_TEST_BINARY names a ready binary to use instead.
@@ -91,12 +97,14 @@ type Env struct {
 }
 
 // New gives the test a fresh namespace and folder, with the rights of an administrator.
-// The namespace is not deleted afterwards: it goes with the sandbox.
+// Neither is deleted afterwards: they go with the sandbox.
 func New(t testing.TB) *Env {
 	t.Helper()
 	shared, err := startCluster()
 	require.NoError(t, err)
-	h := &Env{Dir: t.TempDir(), Cluster: shared, t: t}
+	// t.TempDir would take commas from the test's name, at which -f splits a path.
+	h := &Env{Dir: filepath.Join(shared.Dir, unique("folder")), Cluster: shared, t: t}
+	require.NoError(t, os.Mkdir(h.Dir, 0o700))
 	h.Namespace = h.NewNamespace()
 	h.admin = h.with(sandbox.Access{Namespace: h.Namespace})
 	h.admin.admin = h.admin

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"encoding/json"
+	"net/http"
 	"strconv"
 	"strings"
 	"time"
@@ -68,6 +69,19 @@ func (h *Env) Apply(documents ...string) {
 func (h *Env) Get(args ...string) Object {
 	h.t.Helper()
 	return h.JSON(h.get(args, "--output=json", "--show-managed-fields"))
+}
+
+// List returns the items at an API path, such as "/api/v1/namespaces". It costs far less than a run of kubectl.
+func (h *Env) List(path string) []Object {
+	h.t.Helper()
+	reply, err := h.Cluster.Do(h.t.Context(), http.MethodGet, path, "")
+	require.NoError(h.t, err)
+	items, _ := h.JSON(string(reply))["items"].([]any)
+	objects := make([]Object, len(items))
+	for i, item := range items {
+		objects[i], _ = item.(map[string]any)
+	}
+	return objects
 }
 
 // Names returns what kubectl get finds, as in "configmap/web" or "deployment.apps/web".

@@ -1,0 +1,221 @@
+package faults
+
+import (
+	"os"
+	"regexp"
+	"strconv"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/davit-deploy/davit/test/harness"
+)
+
+const (
+	prompt       = "Continue?"
+	waitingOnRun = "Waiting for another run on app 'app'"
+)
+
+var (
+	base  = release{"ConfigMap/base": "a"}
+	left  = release{"ConfigMap/base": "a", "Secret/left": "a"}
+	right = release{"ConfigMap/base": "a", "Role/right": "a"}
+	both  = release{"ConfigMap/base": "a", "Secret/left": "a", "Role/right": "a"}
+)
+
+// atPrompt starts a command and leaves it at its question.
+func (w world) atPrompt(command []string) *harness.Process {
+	run := w.Davit(append(command, "--yes=false")...).Start()
+	run.WaitFor(prompt)
+	return run
+}
+
+// hold starts a command and holds back its first write to a path, until resume is called.
+func (w world) hold(p *harness.Proxy, path string, command []string) (run *harness.Process, resume func()) {
+	gate := make(chan struct{})
+	held := p.Inject(harness.Before(func() {
+		select {
+		case <-gate:
+		case <-w.t.Context().Done():
+		}
+	}), harness.Writes, harness.Path(path), harness.Nth(1))
+	run = p.Davit(command...).Start()
+	w.Eventually("the write is under way", func() bool { return held.Hits() == 1 })
+	return run, func() { close(gate) }
+}
+
+func TestAnApprovedPlanThatAnotherRunOvertookIsNotApplied(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.Davit(w.deploy(left)...).OK()
+	slow := w.atPrompt(w.deploy(base))
+	w.Davit(w.deploy(both)...).OK()
+
+	slow.Type("y\n")
+	slow.CloseStdin()
+	assert.Equal(t, 1, slow.Wait().Code)
+	w.checkHolds(both)
+}
+
+func TestAnApprovedPlanThatIsStillTheSameGoesOn(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.Davit(w.deploy(left)...).OK()
+	slow := w.atPrompt(w.deploy(base))
+	w.Davit(w.deploy(right, "--patch")...).OK()
+	w.Davit(w.deploy(left)...).OK()
+
+	slow.Type("y\n")
+	assert.Zero(t, slow.Wait().Code)
+	w.checkHolds(base)
+}
+
+func TestAnApprovedDeleteDoesNotTakeWhatCameLater(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.Davit(w.deploy(left)...).OK()
+	slow := w.atPrompt(w.delete())
+	w.Davit(w.deploy(both)...).OK()
+
+	slow.Type("y\n")
+	slow.CloseStdin()
+	assert.Equal(t, 1, slow.Wait().Code)
+	w.checkHolds(both)
+}
+
+func TestRunsStartedTogetherEndInOneOfTheirInputs(t *testing.T) {
+	t.Parallel()
+	for name, s := range map[string]scenario{
+		"on an app":         {from: base, to: base},
+		"as first deploys":  {to: base},
+		"making their home": {to: release{"Namespace/home": "a"}},
+		"renaming the app":  {from: base, to: base, renames: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w, _ := s.begin(t)
+			var inputs []release
+			var runs []*harness.Process
+			for i := range 4 {
+				input := release{"Secret/only-" + strconv.Itoa(i): "a", "ConfigMap/shared": "r" + strconv.Itoa(i)}
+				for id, revision := range s.to {
+					input[id] = revision
+				}
+				inputs, runs = append(inputs, input), append(runs, w.Davit(w.deploy(input, s.flags()...)...).Start())
+			}
+			for _, run := range runs {
+				assert.Zero(t, run.Wait().Code)
+			}
+			result := w.read().release()
+			assert.Contains(t, inputs, result)
+			w.checkHolds(result)
+		})
+	}
+}
+
+func TestOthersWaitWhileARunWrites(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.Davit(w.deploy(base)...).OK()
+	writer, resume := w.hold(w.Proxy(), "/secrets", w.deploy(left))
+
+	assert.Contains(t, w.Davit(w.deploy(right, "--lock-timeout=200ms")...).Exits(1).Stderr, "Timed out after 200ms waiting for another run")
+	w.Davit(w.deploy(right, "--diff-run")...).OK()
+	remover := w.Davit(w.delete()...).Start()
+	remover.WaitFor(waitingOnRun)
+	assert.Equal(t, base, w.read().release())
+
+	resume()
+	assert.Zero(t, writer.Wait().Code)
+	assert.Zero(t, remover.Wait().Code)
+	w.awaitEmpty()
+}
+
+func TestADeployThatWaitedForADeleteStartsAfresh(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.Davit(w.deploy(left)...).OK()
+	remover, resume := w.hold(w.Proxy(), "/secrets", w.delete())
+	writer := w.Davit(w.deploy(right)...).Start()
+	writer.WaitFor(waitingOnRun)
+
+	resume()
+	assert.Zero(t, remover.Wait().Code)
+	assert.Zero(t, writer.Wait().Code)
+	w.checkHolds(right)
+}
+
+// stuck is a rollout that never ends.
+var stuck = release{"Deployment/web": "missing"}
+
+// startStuck returns a run that waits for a rollout, and has a Secret to prune after it.
+func (w world) startStuck(h *harness.Env) *harness.Process {
+	w.Davit(w.deploy(release{"Secret/old": "a"})...).OK()
+	run := h.Davit(w.deploy(stuck)...).Start()
+	run.WaitFor("ongoing: reconcile deployment/web")
+	return run
+}
+
+func TestARunThatLostItsLockStopsWriting(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	run := w.startStuck(w.Env)
+	w.editLocks(func(lock string) string {
+		return regexp.MustCompile(`"holder":"\w+"`).ReplaceAllString(lock, `"holder":"other"`)
+	})
+	taken := w.read().records[0].String()
+
+	result := run.Wait()
+	assert.Equal(t, 1, result.Code)
+	assert.Contains(t, result.Stderr, "Lost the lock on the app: another run has taken it")
+	after := w.read()
+	assert.Equal(t, taken, after.records[0].String())
+	assert.Contains(t, after.objects, "Secret/old")
+}
+
+func TestARunThatCannotRenewItsLockStops(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	p := w.Proxy()
+	var cutOff atomic.Bool
+	p.Inject(harness.Status(503), harness.Writes, func(harness.Request) bool { return cutOff.Load() })
+	run := w.startStuck(p.Env)
+	cutOff.Store(true)
+
+	result := run.Wait()
+	assert.Equal(t, 1, result.Code)
+	assert.Contains(t, result.Stderr, "Lost the lock on the app: it could not be renewed in time")
+}
+
+func TestAnEditOfTheRecordDoesNotCostTheLock(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	run, resume := w.hold(w.Proxy(), "/secrets", w.deploy(left))
+	w.Kubectl("label", "configmap/app", "team=blue").OK()
+
+	resume()
+	assert.Zero(t, run.Wait().Code)
+	w.checkHolds(left)
+	assert.Equal(t, "blue", w.Get("configmap/app").String("metadata", "labels", "team"))
+}
+
+func TestADeadRunsLockExpiresByItself(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	run := w.startStuck(w.Env)
+	run.Signal(os.Kill)
+	run.Wait()
+	lock := w.JSON(w.read().records[0].String("metadata", "annotations", lockAnnotation))
+	expires, err := time.Parse(time.RFC3339, lock.String("expires"))
+	require.NoError(t, err)
+	assert.Less(t, time.Until(expires), 30*time.Second)
+
+	output := w.Davit(w.deploy(base)...).OK().Output()
+	assert.Contains(t, output, waitingOnRun)
+	assert.Contains(t, output, "was abandoned")
+	assert.Contains(t, w.Davit("app-change", "ls", "-a", "app", "--json").OK().Stdout, "(abandoned)")
+	w.checkHolds(base)
+}

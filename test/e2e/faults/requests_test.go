@@ -1,0 +1,165 @@
+package faults
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/davit-deploy/davit/test/harness"
+)
+
+func many(kindName string, count int, revision string) release {
+	r := release{}
+	for i := range count {
+		r[fmt.Sprintf("%s/item-%d", kindName, i)] = revision
+	}
+	return r
+}
+
+// requestsOf runs a command through a proxy of its own.
+func (w world) requestsOf(command []string) *harness.Proxy {
+	p := w.Proxy()
+	p.Davit(command...).OK()
+	return p
+}
+
+func TestRequestsDoNotGrowWithTheApp(t *testing.T) {
+	t.Parallel()
+	for _, size := range []int{20, 100} {
+		t.Run(fmt.Sprint(size), func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t)
+			input, secrets := many("Secret", size, "a"), harness.Path("/secrets")
+			// The record twice, the history's entry twice, and the inventory. A slow run also renews its lock.
+			const bookkeeping = 5
+			checkWrites := func(p *harness.Proxy, changed int) {
+				assert.Len(t, p.Requests(harness.Writes, secrets), changed)
+				renewals := len(p.Requests(harness.Method(http.MethodPut), func(r harness.Request) bool { return strings.Contains(r.Body, lockAnnotation+`":"`) }))
+				assert.LessOrEqual(t, len(p.Requests(harness.Writes))-renewals, changed+bookkeeping)
+				assert.Empty(t, p.Requests(harness.Watches))
+				assert.LessOrEqual(t, len(p.Requests(harness.Reads)), 9)
+			}
+
+			preview := w.requestsOf(w.deploy(input, "--diff-run"))
+			assert.Len(t, preview.Requests(), len(preview.Requests(harness.Reads)))
+			checkWrites(w.requestsOf(w.deploy(input)), size)
+
+			// Discovery twice, the nodes for the heading, the record under its two names, the inventory and one list.
+			const reads = 7
+			noop := w.requestsOf(w.deploy(input))
+			assert.Len(t, noop.Requests(), reads)
+			assert.Len(t, noop.Requests(harness.Reads), reads)
+
+			input["Secret/item-1"] = "b"
+			delete(input, "Secret/item-2")
+			preview = w.requestsOf(w.deploy(input, "--diff-run"))
+			assert.Len(t, preview.Requests(), reads)
+			assert.Empty(t, preview.Requests(harness.Writes))
+			checkWrites(w.requestsOf(w.deploy(input)), 2)
+
+			assert.Len(t, w.requestsOf(w.delete()).Requests(harness.Writes, secrets), size-1)
+		})
+	}
+}
+
+func TestRolloutsShareOneWatch(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	p := w.requestsOf(w.deploy(many("Deployment", 10, "a")))
+
+	assert.Len(t, p.Requests(harness.Writes, harness.Path("/deployments")), 10)
+	assert.Len(t, p.Requests(harness.Watches), 1)
+	assert.Empty(t, p.Requests(harness.Reads, harness.Path("/deployments/")))
+	for id, obj := range w.read().objects {
+		assert.Equal(t, "1", obj.String("metadata", "generation"), id)
+		assert.Equal(t, "1", obj.String("status", "availableReplicas"), id)
+	}
+}
+
+// countingWriter adds up the size of replies.
+type countingWriter struct {
+	http.ResponseWriter
+	total *atomic.Int64
+}
+
+func (c countingWriter) Write(data []byte) (int, error) {
+	c.total.Add(int64(len(data)))
+	return c.ResponseWriter.Write(data)
+}
+
+func TestASmallAppDoesNotReadItsNeighbours(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.Davit(w.deploy(many("Secret", 200, "a"), "-a", "neighbour")...).OK()
+	p := w.Proxy()
+	var received atomic.Int64
+	p.Inject(func(writer http.ResponseWriter, r *http.Request, next http.Handler) {
+		r.Header.Del("Accept-Encoding")
+		next.ServeHTTP(countingWriter{writer, &received}, r)
+	}, harness.Reads, harness.Path("/secrets"))
+
+	small := release{"Secret/one": "a", "Secret/two": "a"}
+	p.Davit(w.deploy(small)...).OK()
+	p.Davit(w.deploy(small)...).OK()
+	assert.Less(t, received.Load(), int64(8<<10))
+}
+
+const tightLimit = `
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: PriorityLevelConfiguration
+metadata: {name: "${NS}"}
+spec:
+  type: Limited
+  limited: {nominalConcurrencyShares: 1, borrowingLimitPercent: 0, limitResponse: {type: Reject}}
+---
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: FlowSchema
+metadata: {name: "${NS}"}
+spec:
+  matchingPrecedence: 100
+  priorityLevelConfiguration: {name: "${NS}"}
+  rules:
+  - subjects: [{kind: ServiceAccount, serviceAccount: {namespace: "${NS}", name: "*"}}]
+    resourceRules: [{verbs: ["*"], apiGroups: ["*"], resources: ["*"], namespaces: ["*"], clusterScope: true}]
+`
+
+// rejections counts the server's 429s.
+type rejections struct {
+	http.ResponseWriter
+	count *atomic.Int64
+}
+
+func (r rejections) WriteHeader(code int) {
+	if code == http.StatusTooManyRequests {
+		r.count.Add(1)
+	}
+	r.ResponseWriter.WriteHeader(code)
+}
+
+func TestALargeDeployYieldsToPriorityAndFairness(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.Apply(tightLimit)
+	w.Eventually("the limit is in force", func() bool {
+		return w.Get("flowschema/"+w.Namespace).String("status", "conditions", "0", "status") == "False"
+	})
+	p := w.As(harness.Rule{Verbs: "*", Resources: "*", Namespace: harness.ClusterWide}).Proxy()
+	var rejected atomic.Int64
+	p.Inject(func(writer http.ResponseWriter, r *http.Request, next http.Handler) {
+		next.ServeHTTP(rejections{writer, &rejected}, r)
+	})
+
+	const size = 500
+	input := many("Secret", size, "a")
+	result := p.Davit(w.deploy(input)...).OK()
+	t.Logf("%d requests were rejected", rejected.Load())
+	assert.Empty(t, result.Stderr)
+	require.Positive(t, rejected.Load(), "the limit was never reached")
+	assert.Less(t, rejected.Load(), int64(2*size), "it did not slow down")
+	w.checkHolds(input)
+}
