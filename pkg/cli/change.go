@@ -60,7 +60,7 @@ func (s *session) deleteCommand() *cobra.Command {
 func (c *change) addFlags(cmd *cobra.Command) {
 	c.addAppFlags(cmd, &c.app)
 	c.app.addPrevious(cmd.Flags())
-	c.diff.add(cmd.Flags(), "diff-")
+	c.diff.add(cmd.Flags(), "diff-", c.deploy == nil)
 	c.filter.add(cmd.Flags())
 	c.apply.add(cmd, "", c.deploy == nil)
 	c.review.add(cmd)

@@ -30,7 +30,11 @@ type diffFlags struct {
 }
 
 // add takes an empty prefix for the offline diff.
-func (f *diffFlags) add(flags *pflag.FlagSet, prefix string) {
+func (f *diffFlags) add(flags *pflag.FlagSet, prefix string, deleting bool) {
+	baselineHelp := "Leave the server's defaults out of the comparison; false compares with live objects as they are"
+	if deleting {
+		baselineHelp = noEffect + "a delete compares nothing"
+	}
 	onCluster := func(help string) string {
 		if prefix == "" {
 			return noEffect + "there is no cluster and nothing to apply"
@@ -45,7 +49,7 @@ func (f *diffFlags) add(flags *pflag.FlagSet, prefix string) {
 	flags.IntVar(&f.context, prefix+"context", 2, "Unchanged lines to show around a change; negative shows all")
 	flags.BoolVar(&f.lineNumbers, prefix+"line-numbers", true, "Number the lines of a text diff")
 	flags.BoolVar(&f.mask, prefix+"mask", true, "Hide the values of Secrets and of fields that mask rules name")
-	flags.BoolVar(&f.againstLastApplied, prefix+"against-last-applied", true, onCluster("Leave the server's defaults out of the comparison; false compares with live objects as they are"))
+	flags.BoolVar(&f.againstLastApplied, prefix+"against-last-applied", true, onCluster(baselineHelp))
 	flags.Bool(prefix+"anchored", false, noEffect+"text diffs are always fast")
 	flags.StringVar(&f.filter, prefix+"filter", "", `Keep only the changes that match this JSON: {"ops":["add"]}`)
 	flags.BoolVar(&f.ui, prefix+"ui-alpha", false, onCluster("Serve the plan as a web page on a loopback port, and apply nothing"))

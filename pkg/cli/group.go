@@ -39,7 +39,7 @@ func (s *session) appGroupCommand() *cobra.Command {
 func (g *group) addFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVarP(&g.name, "group", "g", "", "Name of the group")
 	g.app.addNamespaces(cmd.Flags())
-	g.diff.add(cmd.Flags(), "diff-")
+	g.diff.add(cmd.Flags(), "diff-", g.deploy == nil)
 	g.apply.add(cmd, "", g.deploy == nil)
 	g.review.addForAnyApps(cmd.Flags())
 }

@@ -108,7 +108,7 @@ func (s *session) offlineDiffCommand() *cobra.Command {
 		return flags.show(s.console(), report.Source{Changes: changes, Masker: masker}, true)
 	})
 	files.add(cmd.Flags(), sortHasNoEffect)
-	flags.add(cmd.Flags(), "")
+	flags.add(cmd.Flags(), "", false)
 	cmd.Flags().StringSliceVar(&oldFiles, "file2", nil, "The old manifests; --file has the new ones")
 	return cmd
 }

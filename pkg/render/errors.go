@@ -2,6 +2,7 @@ package render
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
@@ -16,7 +17,11 @@ func (c *Console) Error(program string, err error) {
 	if failed, ok := errors.AsType[*execute.Error](err); ok {
 		text = strings.Replace(text, failed.Error(), failureText(failed), 1)
 	}
-	text = program + ": Error: " + uierrors.NewMultiLineError(errors.New(text)).Error()
+	// The library drops what follows a stray closing bracket.
+	if indented := uierrors.NewMultiLineError(errors.New(text)).Error(); slices.Equal(strings.Fields(indented), strings.Fields(text)) {
+		text = indented
+	}
+	text = program + ": Error: " + text
 	c.print(func() { c.ui.ErrorLinef("%s", c.paint(ansi.Red, c.safe(text))) })
 }
 

@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: cache
+  labels: {tier: back}
+data:
+  size: small

@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: note
+  labels: {tier: front}
+data:
+  text: goodbye

@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: Service
+metadata: {name: east}
+---
+apiVersion: v1
+kind: Service
+metadata: {name: west}
