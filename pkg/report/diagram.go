@@ -110,10 +110,10 @@ func (d diagram) connect(graph *order.Graph) {
 
 // The measures of the drawing, in pixels.
 const (
-	boxWidth, boxHeight    = 200, 54
+	boxWidth, boxHeight    = 232, 54
 	columnPitch, rowPitch  = boxWidth + 44, boxHeight + 18
 	margin, headingHeight  = 4, 28
-	titleRunes, kindsRunes = 20, 30
+	titleRunes, kindsRunes = 20, 32
 )
 
 func (b box) corner() (x, y int) { return margin + b.wave*columnPitch, headingHeight + b.row*rowPitch }

@@ -147,6 +147,8 @@ func (p changePair) difference() (string, error) {
 		return fmt.Sprintf("%s: %s was expected, and %s is planned", now.Ref, was.action(), now.action()), nil
 	case was.UID != now.UID:
 		return fmt.Sprintf("%s: it was deleted and created again since", now.Ref), nil
+	case sameJSON(was.Object, now.Object) && slices.EqualFunc(was.Fields, now.Fields, sameField):
+		return "", nil
 	}
 	wasObject, wasFields, wasErr := was.meaning()
 	nowObject, nowFields, nowErr := now.meaning()
@@ -162,6 +164,19 @@ func (p changePair) difference() (string, error) {
 	}
 	slices.Sort(paths)
 	return fmt.Sprintf("%s: %s differs in %s", now.Ref, now.Op, strings.Join(abridge(slices.Compact(paths), named), ", ")), nil
+}
+
+// sameJSON spares the decoding of what is the same to the letter, as most changes are.
+func sameJSON(saved, compact jsontext.Value) bool {
+	if saved == nil {
+		return compact == nil
+	}
+	text, err := jsontext.AppendFormat(make([]byte, 0, len(compact)), saved)
+	return err == nil && bytes.Equal(text, compact)
+}
+
+func sameField(saved, fresh fieldJSON) bool {
+	return saved.Path == fresh.Path && sameJSON(saved.Before, fresh.Before) && sameJSON(saved.After, fresh.After)
 }
 
 // meaning returns the object, and the changed fields by their paths, without what may move while

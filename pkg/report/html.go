@@ -145,8 +145,8 @@ func row(e entry, box, context int) ([]byte, error) {
 	for _, line := range lines {
 		tally[line.Op]++
 	}
-	m.add(`<details class="%s" data-box="%d"><summary><i>%s</i> <span><small>%s</small> <b>%s</b></span> <small>%s</small> <small>%s</small> <span><ins>+%d</ins> <del>−%d</del></span></summary>`,
-		class, box, e.verb, ref.Kind, ref.Name, strings.Join(abridge(paths, namedFields), ", "), ref.Namespace, tally[textdiff.Added], tally[textdiff.Removed])
+	m.add(`<details class="%s" data-box="%d" data-fields="%s"><summary><i>%s</i> <span><small>%s</small> <b>%s</b></span> <small>%s</small> <small>%s</small> <span><ins>+%d</ins> <del>−%d</del></span></summary>`,
+		class, box, strings.Join(paths, " "), e.verb, ref.Kind, ref.Name, strings.Join(abridge(paths, namedFields), ", "), ref.Namespace, tally[textdiff.Added], tally[textdiff.Removed])
 	m.add("<p>%s", ref)
 	if e.Change.Strategy != "" {
 		m.add(", strategy: %s", e.Change.Strategy)

@@ -19,7 +19,7 @@ const (
 	// spare is for the notice of a cut, and for a line or two that a CI job adds.
 	spare = 1024
 	// shortestDiff is what a diff may be cut to, before whole changes are left out.
-	shortestDiff = 800
+	shortestDiff = 400
 	longestSpan  = 1000
 )
 

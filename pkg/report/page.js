@@ -3,7 +3,10 @@
 const byId = (id) => document.getElementById(id);
 const all = (selector) => [...document.querySelectorAll(selector)];
 
-const rows = all("#changes details").map((element) => ({ element, text: element.firstChild.textContent.toLowerCase() }));
+const rows = all("#changes details").map((element) => ({
+  element,
+  text: `${element.firstChild.textContent} ${element.dataset.fields}`.toLowerCase(),
+}));
 const tags = all("[data-tag]");
 const boxes = all(".box");
 const edges = all(".edge");

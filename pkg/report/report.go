@@ -124,7 +124,7 @@ func (r *Report) unready() []unready {
 func (r *Report) unreadyLines() []string {
 	var lines []string
 	for _, u := range r.unready() {
-		lines = append(lines, strings.TrimSuffix(u.Ref.String()+": "+u.Message, ": "))
+		lines = append(lines, strings.TrimSuffix(u.String()+": "+u.Message, ": "))
 	}
 	return lines
 }

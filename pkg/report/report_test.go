@@ -140,6 +140,14 @@ func TestMarkdownFitsAComment(t *testing.T) {
 	}
 }
 
+func TestDataLossLeadsTheDocuments(t *testing.T) {
+	changes := smallUpdates(3)
+	r := reportOf(t, changes, plan.Note{Kind: plan.NoteDrift, Text: "edited"}, plan.Note{Kind: plan.NoteDataLoss, Resource: changes[2].Object().Ref(), Text: "lost"})
+
+	assert.Regexp(t, "(?s)Destructive changes\n\n- \\*\\*data loss\\*\\* `lost`.*edited.*<code>pod/item-2.*<code>configmap/item-0", written(t, r, "markdown"))
+	assert.Regexp(t, `(?s)Data loss</h2><ul><li>lost.*edited.*class="update destructive".*item-2.*item-0`, written(t, r, "html"))
+}
+
 func TestHTMLJoinsTheSmallestGroupsOfACrowdedWave(t *testing.T) {
 	var changes []*plan.Change
 	for i := range 100 {

@@ -71,6 +71,20 @@ func TestCIExamplesPlanAndDeploy(t *testing.T) {
 	}
 }
 
+func TestDryRunNeedsBothVerbsOfTheExampleRole(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	args := []string{"deploy", "-a", "web", "-f", h.Repo("examples/hello/v1")}
+	dryRunWithOnly := func(verb string) string {
+		limited := h.As(harness.Rule{Verbs: "get,list", Resources: "configmaps,secrets,services"}, harness.Rule{Verbs: verb, Resources: "deployments"})
+		return limited.Davit(append(args, "--diff-run")...).Exits(1).Stderr
+	}
+
+	assert.Contains(t, dryRunWithOnly("list"), `cannot get resource "deployments"`)
+	h.Davit(append(args, "-y")...).OK()
+	assert.Contains(t, dryRunWithOnly("get"), `cannot list resource "deployments"`)
+}
+
 func TestGitHubExamplePassesActionlint(t *testing.T) {
 	t.Parallel()
 	actionlint, err := exec.LookPath("actionlint")
