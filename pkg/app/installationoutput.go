@@ -23,17 +23,34 @@ var InstallationOutputs = cluster.API{APIVersion: "davit.dev/v1alpha1", Kind: "I
 // Publish makes the app's InstallationOutput agree with the record and the inventory. It writes
 // nothing if it does already.
 func (s Store) Publish(ctx context.Context, r Record, inventory Inventory) error {
+	return s.publish(ctx, r, func(current *resource.Object) resource.Tree { return publishedStatus(r, inventory, current) })
+}
+
+// Published returns the app's InstallationOutput, or nil if it has none.
+func (s Store) Published(ctx context.Context, r Record) (*resource.Object, error) {
+	return s.Cluster.Get(ctx, InstallationOutputs, r.Namespace, r.Name)
+}
+
+// Republish puts an InstallationOutput beside its app's renamed record.
+func (s Store) Republish(ctx context.Context, old *resource.Object, renamed Record) error {
+	if err := s.remove(ctx, InstallationOutputs, old); err != nil {
+		return err
+	}
+	return s.publish(ctx, renamed, func(*resource.Object) resource.Tree { return resource.Map(old.Tree(), "status") })
+}
+
+func (s Store) publish(ctx context.Context, r Record, statusOf func(current *resource.Object) resource.Tree) error {
 	const attempts = 3
-	err := s.publish(ctx, r, inventory)
+	err := s.tryToPublish(ctx, r, statusOf)
 	// The garbage collector may be removing the object of an earlier record just now.
 	for attempt := 1; attempt < attempts && (apierrors.IsConflict(err) || apierrors.IsNotFound(err) || apierrors.IsAlreadyExists(err)); attempt++ {
-		err = s.publish(ctx, r, inventory)
+		err = s.tryToPublish(ctx, r, statusOf)
 	}
 	return err
 }
 
-func (s Store) publish(ctx context.Context, r Record, inventory Inventory) error {
-	obj, err := s.Cluster.Get(ctx, InstallationOutputs, r.Namespace, r.Name)
+func (s Store) tryToPublish(ctx context.Context, r Record, statusOf func(current *resource.Object) resource.Tree) error {
+	obj, err := s.Published(ctx, r)
 	switch {
 	case err != nil:
 	case obj == nil:
@@ -48,7 +65,7 @@ func (s Store) publish(ctx context.Context, r Record, inventory Inventory) error
 	if err != nil {
 		return err
 	}
-	if status := publishedStatus(r, inventory, obj); !resource.Equal(status, resource.Map(obj.Tree(), "status")) {
+	if status := statusOf(obj); !resource.Equal(status, resource.Map(obj.Tree(), "status")) {
 		_, err = s.Cluster.UpdateStatus(ctx, InstallationOutputs, obj.With(status, "status"))
 	}
 	return err
@@ -56,7 +73,7 @@ func (s Store) publish(ctx context.Context, r Record, inventory Inventory) error
 
 // Unpublish removes the app's InstallationOutput.
 func (s Store) Unpublish(ctx context.Context, r Record) error {
-	obj, err := s.Cluster.Get(ctx, InstallationOutputs, r.Namespace, r.Name)
+	obj, err := s.Published(ctx, r)
 	if err != nil || obj == nil {
 		return err
 	}

@@ -150,6 +150,9 @@ func (s Store) WriteInventory(ctx context.Context, r Record, inventory, previous
 		return err
 	}
 	chunks := slices.Collect(slices.Chunk(packed, partSize))
+	if len(chunks) > maxParts {
+		return fmt.Errorf("Recording app inventory: it needs more than %d ConfigMaps", maxParts)
+	}
 	err = parallel.Each(chunks, len(chunks), func(i int, chunk []byte) error {
 		_, err := s.put(ctx, resource.New(resource.Tree{
 			"apiVersion": "v1", "kind": "ConfigMap",

@@ -152,7 +152,7 @@ func (c *Client) Rename(ctx context.Context, from App, name, namespace string, c
 	if other, err := c.store.Find(ctx, to.Namespace, to.Name); err != nil && !renamed.Suffixed() {
 		return nil, err
 	} else if other.Stored() && (other.Label() != t.record.Label() || renamed.Key() == t.record.Key()) {
-		return nil, fmt.Errorf("App '%s' (namespace: %s) already exists", to.Name, to.Namespace)
+		return nil, fmt.Errorf("Creating app: configmaps %q already exists", other.Key().Name)
 	}
 	if t.record.Locked(c.cluster.Now()) {
 		return nil, fmt.Errorf("App '%s' (namespace: %s) is being changed by another run", t.Name, t.Namespace)
@@ -176,21 +176,24 @@ func (c *Client) move(ctx context.Context, old, renamed app.Record) (notices []s
 	if err != nil {
 		return nil, err
 	}
+	var published *resource.Object
+	var publishedErr error
+	if _, served := catalog.Find(app.InstallationOutputs.APIVersion, app.InstallationOutputs.Kind); served {
+		published, publishedErr = c.store.Published(ctx, old)
+	}
+	// From here on, the garbage collector takes what the old record owned.
 	if renamed, err = c.store.Move(ctx, old, renamed); err != nil {
 		return nil, err
 	}
-	followUps := []error{c.store.DeleteInventory(ctx, stored)}
+	followUps := []error{publishedErr, c.store.DeleteInventory(ctx, stored)}
 	if stored.Current(old) {
 		followUps = append(followUps, c.store.WriteInventory(ctx, renamed, stored, app.Inventory{}))
 	}
 	if renamed.Namespace != old.Namespace {
 		followUps = append(followUps, c.store.MoveHistory(ctx, old, renamed))
 	}
-	if _, served := catalog.Find(app.InstallationOutputs.APIVersion, app.InstallationOutputs.Kind); served {
-		followUps = append(followUps, c.store.Unpublish(ctx, old))
-		if stored.Current(old) {
-			followUps = append(followUps, c.store.Publish(ctx, renamed, stored))
-		}
+	if published != nil {
+		followUps = append(followUps, c.store.Republish(ctx, published, renamed))
 	}
 	for _, err := range followUps {
 		if err != nil {
