@@ -6,6 +6,7 @@ package cluster
 import (
 	"cmp"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/http"
 	"os"
@@ -18,6 +19,7 @@ import (
 	_ "k8s.io/client-go/plugin/pkg/client/auth" // OIDC, and the advice for providers that were removed
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/klog/v2"
 )
 
 // Options say which cluster to use and how. The zero value finds the cluster as kubectl does.
@@ -46,10 +48,16 @@ type Client struct {
 	namespace string
 	rate      *rate.Limiter
 	throttle  *throttle
+	// renewable credentials come from a plugin, which is asked again once the server has refused them.
+	renewable bool
 	// clockOffset is the server's time less ours. It is set by the first reply, and by each later one.
 	clockOffset atomic.Pointer[time.Duration]
 	warned      sync.Map
 }
+
+// SilenceLibraryLogs keeps client-go's own log lines off stderr; what matters in them also comes
+// back as an error. It holds for the whole process, so it is for a program's main to call.
+func SilenceLibraryLogs() { klog.SetSlogLogger(slog.New(slog.DiscardHandler)) }
 
 // Connect loads the credentials. It sends no request.
 func Connect(options Options) (*Client, error) {
@@ -76,6 +84,7 @@ func Connect(options Options) (*Client, error) {
 		namespace: cmp.Or(namespace, "default"),
 		rate:      rate.NewLimiter(rate.Inf, 0),
 		throttle:  newThrottle(),
+		renewable: config.ExecProvider != nil,
 	}
 	if base.User != nil {
 		client.server = base.Redacted()
@@ -100,7 +109,9 @@ func loadConfig(options Options) (config *rest.Config, namespace string, err err
 			return nil, "", err
 		}
 	}
-	if config, err = loader.ClientConfig(); err != nil {
+	if config, err = loader.ClientConfig(); clientcmd.IsEmptyConfig(err) {
+		return nil, "", fmt.Errorf("%w (hint: Ensure cluster name is specified correctly in context configuration)", err)
+	} else if err != nil {
 		return nil, "", err
 	}
 	namespace, _, err = loader.Namespace()

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,18 +19,28 @@ type transportError struct{ error }
 
 func (e *transportError) Unwrap() error { return e.error }
 
-func statusError(code int, method string, body []byte, retryAfter int) error {
+// uncertainError is the last failure of a write that an earlier attempt may have carried out.
+type uncertainError struct{ error }
+
+func (e *uncertainError) Unwrap() error { return e.error }
+
+func retryAfter(err error) time.Duration {
+	seconds, _ := apierrors.SuggestsClientDelay(err)
+	return time.Duration(seconds) * time.Second
+}
+
+func statusError(code int, method string, body []byte, retrySeconds int) error {
 	var status metav1.Status
 	if json.Unmarshal(body, &status) != nil || status.Kind != "Status" {
 		const maxQuoted = 200
 		text := strings.TrimSpace(string(body[:min(len(body), maxQuoted)]))
-		return apierrors.NewGenericServerResponse(code, method, schema.GroupResource{}, "", text, retryAfter, true)
+		return apierrors.NewGenericServerResponse(code, method, schema.GroupResource{}, "", text, retrySeconds, true)
 	}
 	if status.Code == 0 {
 		status.Code = int32(code)
 	}
-	if retryAfter > 0 && status.Details == nil {
-		status.Details = &metav1.StatusDetails{RetryAfterSeconds: int32(retryAfter)}
+	if retrySeconds > 0 && status.Details == nil {
+		status.Details = &metav1.StatusDetails{RetryAfterSeconds: int32(retrySeconds)}
 	}
 	return &apierrors.StatusError{ErrStatus: status}
 }
@@ -73,7 +84,8 @@ func WebhookUnreachable(err error) bool {
 // Refused reports whether a failed write certainly changed nothing.
 func Refused(err error) bool {
 	status, answered := Status(err)
-	return answered && (status.Code < http.StatusInternalServerError || WebhookUnreachable(err))
+	_, uncertain := errors.AsType[*uncertainError](err)
+	return answered && !uncertain && (status.Code < http.StatusInternalServerError || WebhookUnreachable(err))
 }
 
 // Describe returns an error that matches err, and that says so if the server gave it.

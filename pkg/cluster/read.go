@@ -121,7 +121,7 @@ func decodePage(decoder *resource.Decoder, api API) (page, error) {
 	var result page
 	sawItems := false
 	err := eachMember(decoder, func(name string) error {
-		sawItems = sawItems || name == "items"
+		sawItems = sawItems || name == "items" && (decoder.PeekKind() == '[' || decoder.PeekKind() == 'n')
 		switch {
 		case name == "metadata":
 			metadata, err := decoder.Object("", "")
@@ -182,5 +182,5 @@ func (c *Client) Logs(ctx context.Context, namespace, pod string, options LogOpt
 	if options.Lines >= 0 {
 		query.Set("tailLines", strconv.FormatInt(options.Lines, 10))
 	}
-	return c.open(ctx, &request{method: http.MethodGet, path: Pods.objectPath(namespace, pod) + "/log", query: query, accept: "*/*"})
+	return c.openStream(ctx, &request{method: http.MethodGet, path: Pods.objectPath(namespace, pod) + "/log", query: query, accept: "*/*"})
 }

@@ -41,21 +41,33 @@ type request struct {
 
 type urgentKey struct{}
 
-// Urgent returns a context whose requests do not queue behind the client's others. Renewing a lock
-// must not wait for thousands of writes.
+// Urgent returns a context whose requests do not queue behind the client's others, nor pause for
+// as long as a busy server asks. Renewing a lock must not wait for thousands of writes.
 func Urgent(ctx context.Context) context.Context { return context.WithValue(ctx, urgentKey{}, true) }
+
+func urgent(ctx context.Context) bool { return ctx.Value(urgentKey{}) != nil }
 
 // do sends a request, and sends it again while it fails for a reason that passes.
 func (c *Client) do(ctx context.Context, r *request) error {
+	err := c.retry(ctx, r, func() error { return c.attempt(ctx, r) })
+	if err != nil && r.uncertain && r.method != http.MethodGet {
+		return &uncertainError{err}
+	}
+	return err
+}
+
+func (c *Client) retry(ctx context.Context, r *request, attempt func() error) error {
 	var firstFault time.Time
-	start, pause := time.Now(), 20*time.Millisecond
+	start, pause, mayRenew := time.Now(), 20*time.Millisecond, c.renewable
 	for {
-		err := c.attempt(ctx, r)
+		err := attempt()
 		switch {
 		case err == nil:
 			return nil
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
+		case apierrors.IsUnauthorized(err) && mayRenew:
+			mayRenew = false
 		case apierrors.IsTooManyRequests(err) && time.Since(start) < overloadPatience:
 		case !r.once && passing(err) && c.clockOffset.Load() != nil || brokenConnection(err):
 			r.uncertain = true
@@ -67,8 +79,10 @@ func (c *Client) do(ctx context.Context, r *request) error {
 		default:
 			return err
 		}
-		seconds, _ := apierrors.SuggestsClientDelay(err)
-		delay := max(pause, time.Duration(seconds)*time.Second)
+		delay := pause
+		if !urgent(ctx) {
+			delay = max(pause, retryAfter(err))
+		}
 		if err := Sleep(ctx, delay+rand.N(delay/4)); err != nil {
 			return err
 		}
@@ -103,7 +117,7 @@ func (c *Client) attempt(ctx context.Context, r *request) error {
 
 // exchange holds one of the throttle's slots for as long as the server is at work.
 func (c *Client) exchange(ctx context.Context, r *request, reply *bytes.Buffer) (err error) {
-	if ctx.Value(urgentKey{}) == nil {
+	if !urgent(ctx) {
 		var acquired time.Time
 		if acquired, err = c.throttle.acquire(ctx); err != nil {
 			return err
@@ -124,6 +138,17 @@ func (c *Client) exchange(ctx context.Context, r *request, reply *bytes.Buffer) 
 		return &transportError{fmt.Errorf("reading the reply to %s %s: %w", r.method, r.path, err)}
 	}
 	return nil
+}
+
+// openStream is open for watches and logs, which take no slot. It waits out a busy server, and
+// leaves server faults to the caller.
+func (c *Client) openStream(ctx context.Context, r *request) (body io.ReadCloser, err error) {
+	r.once = true
+	err = c.retry(ctx, r, func() (err error) {
+		body, err = c.open(ctx, r)
+		return err
+	})
+	return body, err
 }
 
 // open sends a request once and returns the body of a successful reply.
@@ -154,8 +179,8 @@ func (c *Client) open(ctx context.Context, r *request) (io.ReadCloser, error) {
 	}
 	defer func() { _ = response.Body.Close() }()
 	body, _ := io.ReadAll(io.LimitReader(response.Body, 1<<20)) // the status code is the answer even without it
-	retryAfter, _ := strconv.Atoi(response.Header.Get("Retry-After"))
-	return nil, statusError(response.StatusCode, r.method, body, retryAfter)
+	seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
+	return nil, statusError(response.StatusCode, r.method, body, seconds)
 }
 
 // note takes the server's time and warnings from a reply.

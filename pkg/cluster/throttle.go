@@ -11,7 +11,7 @@ import (
 const MaxInFlight = 64
 
 // throttle bounds the requests in flight. The bound halves when the server sheds load, and grows
-// again by one for each round of requests that it serves.
+// again by one for every four rounds of requests that it serves.
 type throttle struct {
 	slots chan struct{}
 

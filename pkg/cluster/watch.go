@@ -63,7 +63,7 @@ func (c *Client) stream(ctx context.Context, q Query, since *string, report func
 	query.Set("watch", "true")
 	query.Set("allowWatchBookmarks", "true")
 	query.Set("resourceVersion", *since)
-	body, err := c.open(ctx, &request{method: http.MethodGet, path: q.API.collectionPath(q.Namespace), query: query})
+	body, err := c.openStream(ctx, &request{method: http.MethodGet, path: q.API.collectionPath(q.Namespace), query: query})
 	if err != nil {
 		return err
 	}

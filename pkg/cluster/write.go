@@ -43,7 +43,7 @@ func (c *Client) Create(ctx context.Context, api API, obj *resource.Object, mode
 	}
 	found, getErr := c.Get(ctx, api, obj.Namespace(), obj.Name())
 	if getErr != nil {
-		return nil, getErr
+		return nil, &uncertainError{getErr}
 	}
 	if found != nil && resource.Contains(found.Labels(), obj.Labels()) && resource.Contains(found.Annotations(), obj.Annotations()) {
 		return found, nil

@@ -54,6 +54,7 @@ func (c *Client) Logs(ctx context.Context, a App, options LogOptions, show func(
 	}
 	if options.Follow {
 		err = t.watch(r.survey, r.survey.namespaces)
+		t.cancel()
 	}
 	if streamErr := t.wait(); err == nil || ctx.Err() != nil {
 		return streamErr

@@ -79,15 +79,26 @@ func (t *tailer) list(s *survey, namespaces func() []string) (pods []*resource.O
 	return pods, err
 }
 
+// watch offers Pods as they come and change. For a user who may list them but not watch, it polls.
 func (t *tailer) watch(s *survey, namespaces func() []string) error {
 	return eachScope(s, namespaces, func(query cluster.Query) error {
-		return t.client.Watch(t.ctx, query, "", func(event cluster.WatchEvent) {
-			for _, pod := range append(event.Listed, event.Object) {
-				if pod != nil && !event.Deleted {
-					t.offer(pod)
+		for {
+			listed := false
+			err := t.client.Watch(t.ctx, query, "", func(event cluster.WatchEvent) {
+				listed = true
+				for _, pod := range append(event.Listed, event.Object) {
+					if pod != nil && !event.Deleted {
+						t.offer(pod)
+					}
 				}
+			})
+			if !listed || !apierrors.IsForbidden(err) {
+				return err
 			}
-		})
+			if err := cluster.Sleep(t.ctx, time.Second); err != nil {
+				return err
+			}
+		}
 	})
 }
 
