@@ -99,7 +99,7 @@ func parent(names, short string, children ...*cobra.Command) *cobra.Command {
 	all := strings.Fields(names)
 	cmd := &cobra.Command{
 		Use: all[0], Aliases: all[1:], Short: short, Args: cobra.ArbitraryArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		RunE: func(_ *cobra.Command, _ []string) error {
 			var available []string
 			for _, child := range children {
 				if !child.Hidden {

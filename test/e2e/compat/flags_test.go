@@ -42,6 +42,8 @@ func TestDebugAndProfile(t *testing.T) {
 	t.Parallel()
 	s := newShell(t)
 	assert.Regexp(t, `[AP]M: debug: GET .*/configmaps`, s.line("kapp ls --tty --debug").OK().Stdout)
+	s.line("kapp deploy -a memo -f note.yml -y").OK()
+	assert.Regexp(t, `debug: .*configmap/note`, s.line("KAPP_DEBUG_RESOURCE_WITH_HISTORY=true kapp deploy -a memo -f note.yml").OK().Stdout)
 	for _, kind := range []string{"cpu", "heap", "goroutine", "threadcreate", "block", "mutex"} {
 		s.line(fmt.Sprintf("kapp version --profile %s --profile-output %[1]s.pprof && gzip -t < %[1]s.pprof", kind)).OK()
 		assert.FileExists(t, filepath.Join(s.Dir, kind+".pprof"))
@@ -107,7 +109,7 @@ func TestHelpUsesTheNameItWasRunBy(t *testing.T) {
 	h := harness.New(t)
 	var visit func(*cobra.Command)
 	visit = func(cmd *cobra.Command) {
-		args := append(strings.Fields(cmd.CommandPath())[1:], "--help")
+		args := strings.Fields(cmd.CommandPath() + " --help")[1:]
 		assert.Contains(t, h.Davit(args...).OK().Stdout, "Usage:\n  "+cmd.CommandPath())
 		help := h.DavitAsKapp(args...).OK().Stdout
 		assert.Contains(t, help, "Usage:\n  kapp")
