@@ -4,7 +4,7 @@
 # - the caBundle of each admission webhook, matched by the webhook's name
 # - the secrets and imagePullSecrets that the cluster adds to a ServiceAccount
 # - the data of a service account token Secret
-# - the node ports of a Service
+# - the node ports of a Service, and the default class of an Ingress
 # - the selectors of Services and workloads that are taken over
 apiVersion: kapp.k14s.io/v1alpha1
 kind: Config

@@ -46,11 +46,16 @@ type liveObject struct {
 }
 
 func (d Differ) comparable(stored *resource.Object) *liveObject {
-	live := d.Clean(stored)
-	if len(live.Annotations()) == 0 {
-		live = live.Without("metadata", "annotations")
-	}
+	live := withoutEmptyAnnotations(d.Clean(stored))
 	return &liveObject{Object: live, stored: stored, managers: sync.OnceValue(func() fieldManagers { return readManagers(live) })}
+}
+
+// withoutEmptyAnnotations serves both sides: bookkeeping hides whether the map was there without it.
+func withoutEmptyAnnotations(obj *resource.Object) *resource.Object {
+	if len(obj.Annotations()) > 0 {
+		return obj
+	}
+	return obj.Without("metadata", "annotations")
 }
 
 // Live is a live object and what else is known of it.
@@ -72,7 +77,7 @@ func (d Differ) Compare(input *resource.Object, existing Live) (Result, error) {
 	}
 	if d.AgainstLive {
 		baseline := d.Clean(existing.Object)
-		return Result{target, unfold(baseline, target, target), !resource.Equal(baseline.Tree(), Fold(target).Tree()), nil}, nil
+		return Result{target, unfold(baseline, target, target), !resource.Equal(live.Tree(), d.comparable(Fold(target)).Tree()), nil}, nil
 	}
 
 	p := d.projection(live, existing.Fingerprint, d.Masker.Fields(input, existing.Object))

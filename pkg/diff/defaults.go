@@ -79,7 +79,15 @@ var serverDefaults = func() map[place]defaultTest {
 		"spec.backoffLimit": is(int64(6)), "spec.completionMode": is("NonIndexed"), "spec.podReplacementPolicy": is("TerminatingOrFailed"),
 		"spec.concurrencyPolicy": is("Allow"),
 
-		".type": is("Opaque"), "spec.type": is("ClusterIP"), "spec.sessionAffinity": is("None"), "spec.ipFamilyPolicy": is("SingleStack"),
+		".reclaimPolicy": is("Delete"), ".volumeBindingMode": is("Immediate"), ".preemptionPolicy": is("PreemptLowerPriority"),
+		"spec.targetCPUUtilizationPercentage": is(int64(80)),
+		"spec.metrics": is([]any{resource.Tree{"type": "Resource", "resource": resource.Tree{
+			"name": "cpu", "target": resource.Tree{"type": "Utilization", "averageUtilization": int64(80)},
+		}}}),
+		// Version 1 of an autoscaler shows part of its status in annotations.
+		"annotations.autoscaling.alpha.kubernetes.io/conditions annotations.autoscaling.alpha.kubernetes.io/current-metrics": allocated,
+
+		".type": is("Opaque"), "spec.type": is("ClusterIP"), "spec.sessionAffinity": is("None"), "spec.ipFamilyPolicy": defaultFamilyPolicy,
 		"spec.internalTrafficPolicy spec.externalTrafficPolicy": is("Cluster"), "ports.targetPort": sameAs("port"),
 		"spec.finalizers": is([]any{"kubernetes"}), "spec.policyTypes": defaultPolicyTypes,
 		"subjects.apiGroup roleRef.apiGroup": is("rbac.authorization.k8s.io"),
@@ -106,6 +114,10 @@ func defaultPullPolicy(value any, container resource.Tree) bool {
 		return value == "Always"
 	}
 	return value == "IfNotPresent"
+}
+
+func defaultFamilyPolicy(value any, spec resource.Tree) bool {
+	return value == "SingleStack" || value == "RequireDualStack" && spec["clusterIP"] == "None" && !resource.Has(spec, "selector")
 }
 
 func defaultPolicyTypes(value any, spec resource.Tree) bool {

@@ -21,6 +21,8 @@ var keepers = map[resource.GroupKind]keeper{
 	resource.Job:            {"the generated selector stays", keepJobSelector},
 	resource.CRD:            {"an injected CA bundle stays", keepBundleAt("spec", "conversion", "webhook", "clientConfig", "caBundle")},
 
+	{Group: "networking.k8s.io", Kind: "Ingress"}:                                   {"the default class stays", keepDefaultIngressClass},
+	{Group: "storage.k8s.io", Kind: "StorageClass"}:                                 {"empty parameters are left out", dropEmptyParameters},
 	{Group: "apiregistration.k8s.io", Kind: "APIService"}:                           {"an injected CA bundle stays", keepBundleAt("spec", "caBundle")},
 	{Group: "admissionregistration.k8s.io", Kind: "MutatingWebhookConfiguration"}:   {"injected CA bundles stay with their webhook", keepWebhookBundles},
 	{Group: "admissionregistration.k8s.io", Kind: "ValidatingWebhookConfiguration"}: {"injected CA bundles stay with their webhook", keepWebhookBundles},
@@ -120,6 +122,28 @@ func keepFilledData(target resource.Tree, live *liveObject) resource.Tree {
 		}
 	}
 	return target
+}
+
+// keepDefaultIngressClass keeps what admission sets on creation only. An Ingress that loses its
+// class may lose its controller.
+func keepDefaultIngressClass(target resource.Tree, live *liveObject) resource.Tree {
+	chooses := func(ingress resource.Tree) bool {
+		return resource.Has(ingress, "spec", "ingressClassName") || resource.Has(ingress, "metadata", "annotations", "kubernetes.io/ingress.class")
+	}
+	class, last := resource.String(live.Tree(), "spec", "ingressClassName"), lastInput(live.stored)
+	if class == "" || chooses(target) || last != nil && chooses(last.Tree()) {
+		return target
+	}
+	return resource.With(target, class, "spec", "ingressClassName")
+}
+
+// dropEmptyParameters is needed because the server stores "parameters: {}" as none, and then takes
+// it for a change of that immutable field.
+func dropEmptyParameters(target resource.Tree, _ *liveObject) resource.Tree {
+	if !resource.Equal(target["parameters"], resource.Tree{}) {
+		return target
+	}
+	return resource.Without(target, "parameters")
 }
 
 func keepJobSelector(target resource.Tree, live *liveObject) resource.Tree {

@@ -49,7 +49,7 @@ func rebase(rules []config.RebaseRule, input *resource.Object, live *liveObject,
 	if current.Key() != input.Key() {
 		return nil, fmt.Errorf("Rebasing %s: the rebase rules turned it into %s", input, current)
 	}
-	return current, nil
+	return withoutEmptyAnnotations(current), nil
 }
 
 func applyRules(rules []config.RebaseRule, current, input, live *resource.Object, observe step) (*resource.Object, error) {

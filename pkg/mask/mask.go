@@ -18,8 +18,9 @@ const Placeholder = "<-- value not shown"
 // It is safe for concurrent use.
 type Masker struct {
 	rules []config.PathRule
-	// inherited has, by association label, the Fields of objects that are made from a masked template.
-	inherited sync.Map
+	// remembered has, by UID, the Fields that were masked when a live object was written.
+	// inherited has, by association label, those of objects that are made from a masked template.
+	remembered, inherited sync.Map
 
 	mu       sync.Mutex
 	objects  []*resource.Object
@@ -42,39 +43,11 @@ func (m *Masker) Fields(versions ...*resource.Object) Fields {
 		}
 	}
 	for _, obj := range versions {
-		if obj != nil && resource.Has(obj.Tree(), "metadata", "ownerReferences") {
-			association, _ := obj.Label(resource.LabelAssociation)
-			found, _ := m.inherited.Load(association)
-			inherited, _ := found.(Fields)
-			fields = append(fields, inherited...)
+		if obj != nil {
+			fields = append(fields, m.learntFields(obj)...)
 		}
 	}
 	return fields
-}
-
-// bequeath masks a workload's templates in what is made from them. ReplicaSets, revisions, Jobs and
-// Pods outlive a change, so they hold values that no input has any more.
-func (m *Masker) bequeath(workload *resource.Object) {
-	spec := resource.Map(workload.Tree(), "spec")
-	if spec["template"] == nil && spec["jobTemplate"] == nil || workload.UID() != "" && workload.Transient() {
-		return
-	}
-	var copies Fields
-	for _, path := range m.Fields(workload) {
-		if !path[0].SelectsKey("spec") {
-			continue
-		}
-		copies = append(copies, path, resource.NewPath("data").Append(path...))
-		for rest := path; len(rest) > 1 && rest[0].SelectsKey("spec") && (rest[1].SelectsKey("template") || rest[1].SelectsKey("jobTemplate")); {
-			if rest = rest[2:]; len(rest) == 0 {
-				rest = resource.NewPath("spec")
-			}
-			copies = append(copies, rest)
-		}
-	}
-	if association, found := workload.Label(resource.LabelAssociation); found && len(copies) > 0 {
-		m.inherited.Store(association, copies)
-	}
 }
 
 // Overlap reports whether a field is masked, lies in a masked one, or holds one.

@@ -12,10 +12,11 @@ import (
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
-// Learn makes Scrub hide the masked values of these objects, and Fields cover the copies of their
-// templates.
+// Learn makes Scrub hide the masked values of these objects, and Fields cover what they show to be
+// masked: the fields that were so when they were written, and the copies of their templates.
 func (m *Masker) Learn(objects ...*resource.Object) {
 	for _, obj := range objects {
+		m.remember(obj)
 		m.bequeath(obj)
 	}
 	m.mu.Lock()
