@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 	"time"
@@ -15,7 +16,11 @@ import (
 )
 
 // transportError is a request that got no whole answer.
-type transportError struct{ error }
+type transportError struct {
+	error
+	// connected says that the request had a connection.
+	connected bool
+}
 
 func (e *transportError) Unwrap() error { return e.error }
 
@@ -23,6 +28,15 @@ func (e *transportError) Unwrap() error { return e.error }
 type uncertainError struct{ error }
 
 func (e *uncertainError) Unwrap() error { return e.error }
+
+// initializing reports whether the server has yet to fill its cache of a kind. That takes a moment
+// for a new kind, and never ends for one whose conversion webhook is down.
+func initializing(err error) bool {
+	return apierrors.IsTooManyRequests(err) && strings.Contains(err.Error(), "storage is (re)initializing")
+}
+
+// overloaded reports whether the server asks for fewer requests.
+func overloaded(err error) bool { return apierrors.IsTooManyRequests(err) && !initializing(err) }
 
 func retryAfter(err error) time.Duration {
 	seconds, _ := apierrors.SuggestsClientDelay(err)
@@ -68,9 +82,12 @@ func passing(err error) bool {
 // brokenConnection tells a connection that was made and then lost, which is worth retrying even
 // before the first reply, from a cluster that cannot be reached at all.
 func brokenConnection(err error) bool {
-	_, lost := errors.AsType[*transportError](err)
-	return lost && (utilnet.IsProbableEOF(err) || utilnet.IsConnectionReset(err) || utilnet.IsHTTP2ConnectionLost(err) ||
-		strings.Contains(err.Error(), "stream error") || strings.Contains(err.Error(), "EOF"))
+	lost, ok := errors.AsType[*transportError](err)
+	// In TLS 1.3, a refused client certificate shows only once the connection is in use.
+	if !ok || utilnet.IsTimeout(err) || strings.Contains(err.Error(), "remote error: tls:") {
+		return false
+	}
+	return lost.connected || errors.Is(err, io.EOF) || utilnet.IsConnectionReset(err)
 }
 
 // WebhookUnreachable reports whether the server failed to call an admission or conversion webhook.

@@ -8,9 +8,11 @@ import (
 	"io"
 	"math/rand/v2"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -23,6 +25,8 @@ const (
 	// faultPatience bounds the retries after a server fault, overloadPatience those after a 429.
 	faultPatience    = 5 * time.Second
 	overloadPatience = 5 * time.Minute
+	// cachePatience bounds the wait for the server's cache of a kind that the caller can do without.
+	cachePatience = 2 * time.Second
 )
 
 type request struct {
@@ -68,6 +72,8 @@ func (c *Client) retry(ctx context.Context, r *request, attempt func() error) er
 			return context.Cause(ctx)
 		case apierrors.IsUnauthorized(err) && mayRenew:
 			mayRenew = false
+		case initializing(err) && r.once && time.Since(start) > cachePatience:
+			return err
 		case apierrors.IsTooManyRequests(err) && time.Since(start) < overloadPatience:
 		case !r.once && passing(err) && c.clockOffset.Load() != nil || brokenConnection(err):
 			r.uncertain = true
@@ -80,7 +86,7 @@ func (c *Client) retry(ctx context.Context, r *request, attempt func() error) er
 			return err
 		}
 		delay := pause
-		if !urgent(ctx) {
+		if !urgent(ctx) && !initializing(err) {
 			delay = max(pause, retryAfter(err))
 		}
 		if err := Sleep(ctx, delay+rand.N(delay/4)); err != nil {
@@ -110,7 +116,7 @@ func (c *Client) attempt(ctx context.Context, r *request) error {
 		return err
 	}
 	if err := r.decode(reply.Bytes()); err != nil {
-		return &transportError{fmt.Errorf("the reply to %s %s is incomplete or is not JSON", r.method, r.path)}
+		return &transportError{fmt.Errorf("the reply to %s %s is incomplete or is not JSON", r.method, r.path), true}
 	}
 	return nil
 }
@@ -122,7 +128,7 @@ func (c *Client) exchange(ctx context.Context, r *request, reply *bytes.Buffer) 
 		if acquired, err = c.throttle.acquire(ctx); err != nil {
 			return err
 		}
-		defer func() { c.throttle.release(acquired, apierrors.IsTooManyRequests(err)) }()
+		defer func() { c.throttle.release(acquired, overloaded(err)) }()
 		if err := c.rate.Wait(ctx); err != nil {
 			return err
 		}
@@ -135,7 +141,7 @@ func (c *Client) exchange(ctx context.Context, r *request, reply *bytes.Buffer) 
 	}
 	defer func() { _ = body.Close() }()
 	if _, err := reply.ReadFrom(body); err != nil {
-		return &transportError{fmt.Errorf("reading the reply to %s %s: %w", r.method, r.path, err)}
+		return &transportError{fmt.Errorf("reading the reply to %s %s: %w", r.method, r.path, err), true}
 	}
 	return nil
 }
@@ -157,6 +163,8 @@ func (c *Client) open(ctx context.Context, r *request) (io.ReadCloser, error) {
 	if len(r.query) > 0 {
 		target += "?" + r.query.Encode()
 	}
+	var connected atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 	message, err := http.NewRequestWithContext(ctx, r.method, c.base+target, bytes.NewReader(r.body))
 	if err != nil {
 		return nil, err
@@ -168,7 +176,7 @@ func (c *Client) open(ctx context.Context, r *request) (io.ReadCloser, error) {
 	start := time.Now()
 	response, err := c.http.Do(message)
 	if err != nil {
-		return nil, &transportError{err}
+		return nil, &transportError{err, connected.Load()}
 	}
 	c.note(response, r.method != http.MethodGet)
 	if c.options.OnRequest != nil {

@@ -86,7 +86,7 @@ func (c *Client) stream(ctx context.Context, q Query, since *string, report func
 		})
 		switch {
 		case err != nil || obj == nil:
-			return &transportError{errors.Join(io.ErrUnexpectedEOF, err)}
+			return &transportError{errors.Join(io.ErrUnexpectedEOF, err), true}
 		case kind == "ERROR":
 			return statusError(int(resource.Int(obj.Tree(), "code")), http.MethodGet, resource.JSON(obj.Tree()), 0)
 		case kind != "BOOKMARK":
