@@ -17,10 +17,10 @@ func TestEndlessScriptsFail(t *testing.T) {
 		"return (lambda f: f(f))(lambda f: f(f))":        deep,
 		"return sorted([r], key=is_done)":                deep,
 		"return [is_done][0](r)":                         deep,
-		"while True:\nx = 1\nend":                         long,
+		"while True:\nx = 1\nend":                        long,
 		"while [True][0]:\nif r:\ncontinue\nend\nend":    long,
 		"while True:\nis_done(r)\nend":                   deep,
-		"for i in range(2000000000):\nx = 1\nend":         long,
+		"for i in range(2000000000):\nx = 1\nend":        long,
 		"l = [0]*9999\nreturn [0 for a in l for b in l]": long,
 	} {
 		script, err := compileWaitScript("def is_done(r):\n" + body + "\nend")
