@@ -52,7 +52,7 @@ func (t *template) examine(nodes []jsonpath.Node) error {
 		var err error
 		switch node := node.(type) {
 		case *jsonpath.ListNode:
-			t.selects = t.selects || len(node.Nodes) > 0
+			t.selects = true
 			err = t.examine(node.Nodes)
 		case *jsonpath.WildcardNode, *jsonpath.RecursiveNode:
 			t.unordered = true
@@ -82,7 +82,7 @@ func checkPath(expression string) error {
 		t, err := parseTemplate(expression)
 		if err != nil {
 			return err
-		} else if !t.selects {
+		} else if !t.selects || strings.TrimSpace(expression) == "{}" {
 			return errors.New("it selects nothing; write it like {.status.loadBalancer.ingress[0].ip}")
 		}
 		_, err = t.FindResults(resource.Tree{})
