@@ -18,7 +18,7 @@ test: ## Run every test, the end-to-end ones on a throwaway cluster
 
 sweep: ## Inject every fault at every request, and run the model test with more seeds
 	go run ./test/cmd/sandbox -install
-	DAVIT_SWEEP=all go test -count=1 -timeout=2h -v -run 'TestSweep|TestModel' ./test/e2e/faults
+	DAVIT_SWEEP=all go test -count=1 -timeout=2h -parallel=24 -v -run 'TestSweep|TestModel' ./test/e2e/faults
 
 fuzz: ## Run each fuzz target for FUZZTIME
 	set -e; for package in $$(go list ./pkg/...); do \

@@ -7,12 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/davit-deploy/davit/pkg/cluster"
 	"github.com/davit-deploy/davit/pkg/parallel"
+	"github.com/davit-deploy/davit/pkg/resource"
 )
 
 const (
@@ -47,11 +49,15 @@ func (r Record) Abandoned(now time.Time) bool {
 // ErrLockLost ends a run that no longer holds the app's lock.
 var ErrLockLost = errors.New("Lost the lock on the app")
 
+var errNotRenewed = fmt.Errorf("%w: it could not be renewed in time", ErrLockLost)
+
 // Lock is the right to write to an app. It lives on the record, so it needs no further permission.
 type Lock struct {
 	store  Store
 	holder string
 	stop   context.CancelFunc
+	// expires is by our own wall clock: a reply that is read late makes the server's seem to stand still.
+	expires atomic.Pointer[time.Time]
 
 	mu     sync.Mutex
 	record Record
@@ -92,13 +98,20 @@ func (l *Lock) extend(record Record) Record {
 }
 
 func (l *Lock) create(ctx context.Context) error {
+	sent := time.Now()
 	stored, err := l.store.Cluster.Create(ctx, cluster.ConfigMaps, l.extend(l.record).configMap(), cluster.Store)
 	if apierrors.IsAlreadyExists(err) {
 		return ErrLockLost
 	} else if err != nil {
 		return err
 	}
+	return l.accept(stored, sent)
+}
+
+// accept takes the reply to a write for the record. The lock's life began when that was sent.
+func (l *Lock) accept(stored *resource.Object, sent time.Time) (err error) {
 	l.record, err = parseRecord(stored)
+	l.expires.Store(new(sent.Round(0).Add(lockLifetime)))
 	return err
 }
 
@@ -108,13 +121,12 @@ func (l *Lock) write(ctx context.Context, releasing bool, edit func(Record) Reco
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for attempt := 1; ; attempt++ {
-		edited := edit(l.record)
+		sent, edited := time.Now(), edit(l.record)
 		stored, err := l.store.Cluster.Update(ctx, cluster.ConfigMaps, edited.configMap(), cluster.Store)
 		if conflict := apierrors.IsConflict(err); conflict && attempt < attempts {
 			stored, err = l.store.Cluster.Get(ctx, cluster.ConfigMaps, l.record.Namespace, l.record.object.Name())
 		} else if err == nil {
-			l.record, err = parseRecord(stored)
-			return err
+			return l.accept(stored, sent)
 		}
 		if apierrors.IsNotFound(err) || err == nil && stored == nil {
 			return fmt.Errorf("%w: its record was deleted", ErrLockLost)
@@ -146,7 +158,7 @@ func (l *Lock) keep(ctx context.Context) error {
 		case errors.Is(err, ErrLockLost):
 			return err
 		case expired:
-			return fmt.Errorf("%w: it could not be renewed in time", ErrLockLost)
+			return errNotRenewed
 		default:
 			pause = lockRenewal / 8
 		}
@@ -154,9 +166,14 @@ func (l *Lock) keep(ctx context.Context) error {
 	return nil
 }
 
-// remaining goes by what is stored, which is what other runs see, however long the write took.
-func (l *Lock) remaining() time.Duration {
-	return l.Record().lock().Expires.Sub(l.store.Cluster.Now())
+func (l *Lock) remaining() time.Duration { return time.Until(*l.expires.Load()) }
+
+// Check fails if the lock is too close to its end to cover a write, as it is for a process that was suspended.
+func (l *Lock) Check() error {
+	if l.remaining() < lockMargin {
+		return errNotRenewed
+	}
+	return nil
 }
 
 // Record returns the record as it was last stored.

@@ -134,6 +134,14 @@ func (r *run) LabelKeys() []string {
 	return keys
 }
 
+// MayWrite implements execute.App.
+func (r *run) MayWrite() error {
+	if r.lock == nil || r.recordGoing.Load() {
+		return nil
+	}
+	return r.lock.Check()
+}
+
 // MayRemove implements execute.App. The guard looks again, as data may have arrived since the plan.
 func (r *run) MayRemove(ctx context.Context, change *plan.Change, live *resource.Object) error {
 	contents, err := r.client.contents(ctx, r.survey.catalog, live)
@@ -151,27 +159,38 @@ func (s *snapshot) isHome(obj *resource.Object) bool {
 	return obj.GroupKind() == resource.Namespace && obj.Name() == s.Namespace
 }
 
+func (s *snapshot) isVanishingHome(live *resource.Object) bool {
+	return s.isHome(live) && live.Terminating()
+}
+
 func (r *run) apply(ctx context.Context) (*Result, error) {
 	if err := context.Cause(ctx); err != nil {
 		return nil, err
 	}
-	if r.byLabel {
-		outcomes, err := r.execute(ctx)
+	// An interruption ends ctx only. A lost lock ends the permit to write, too.
+	permit, revoke := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer revoke(nil)
+	if r.byLabel || r.Deleting && slices.ContainsFunc(r.Owned, r.isVanishingHome) {
+		// There is no record to lock, or it may go at any moment.
+		outcomes, err := r.execute(ctx, permit)
 		return r.result(r.takeStock(ctx, outcomes, err), r.plannedRecord()), err
 	}
 	if len(r.Changes) == 0 && !r.Deleting && r.record.Stored() && !r.record.Spec.LastChange.Failed() && !r.record.Spec.LastChange.Unfinished() {
 		return r.refresh(ctx)
 	}
-	ctx, lose := context.WithCancelCause(ctx)
-	defer lose(nil)
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
 	if err := r.createHome(ctx); err != nil {
 		return nil, err
 	}
-	opening, err := r.open(ctx, lose)
+	opening, err := r.open(ctx, func(lost error) {
+		stop(lost)
+		revoke(lost)
+	})
 	if err != nil {
 		return nil, err
 	}
-	outcomes, err := r.execute(ctx)
+	outcomes, err := r.execute(ctx, permit)
 	return r.close(ctx, opening, outcomes, err)
 }
 
@@ -190,12 +209,12 @@ func (r *run) createHome(ctx context.Context) error {
 	return err
 }
 
-func (r *run) execute(ctx context.Context) ([]execute.Outcome, error) {
+func (r *run) execute(ctx, permit context.Context) ([]execute.Outcome, error) {
 	if len(r.Changes) == 0 && !r.Deleting {
 		return nil, nil
 	}
 	stopLogs := r.streamLogs(ctx)
-	outcomes, err := r.executor.Run(ctx)
+	outcomes, err := r.executor.Run(ctx, permit)
 	stopLogs()
 	if err != nil && ctx.Err() != nil {
 		err = r.stopped(context.Cause(ctx), outcomes)

@@ -90,7 +90,7 @@ func (r *run) close(ctx context.Context, opening func() (struct{}, error), outco
 	if runErr != nil && ctx.Err() != nil {
 		remark = app.Interrupted
 	}
-	lost := errors.Is(context.Cause(ctx), app.ErrLockLost)
+	ending := errors.Join(context.Cause(ctx), runErr)
 	_, openErr := opening()
 	ctx, cancel := undisturbed(ctx)
 	defer cancel()
@@ -99,8 +99,12 @@ func (r *run) close(ctx context.Context, opening func() (struct{}, error), outco
 	closed := r.lock.Record().Closed(runErr == nil, remark).WithUsage(stock.usage)
 	result := r.result(stock, closed)
 	switch {
-	case lost || r.recordGoing.Load() && runErr != nil:
+	case errors.Is(ending, app.ErrLockLost):
 		r.lock.Forget()
+		return result, cmp.Or(runErr, ending)
+	case r.recordGoing.Load() && runErr != nil:
+		// The record may have gone with its namespace by now.
+		_ = r.lock.Release(ctx, func(record app.Record) app.Record { return record.Closed(false, remark) })
 		return result, runErr
 	case r.Deleting && !r.Partial && runErr == nil:
 		return result, r.removeApp(ctx)

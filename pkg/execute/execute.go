@@ -37,6 +37,8 @@ type App interface {
 	Belongs(live *resource.Object) bool
 	// LabelKeys are the labels that make an object the app's.
 	LabelKeys() []string
+	// MayWrite is asked before each operation.
+	MayWrite() error
 	// MayRemove is asked just before an object that may hold data is deleted.
 	MayRemove(ctx context.Context, change *plan.Change, live *resource.Object) error
 }

@@ -79,8 +79,8 @@ func withoutAddressesOf(old, trial *resource.Object) *resource.Object {
 	return trial.With(ports, "spec", "ports")
 }
 
-// quotaHeldBy reports whether a trial failed only for want of the share of a quota that the old
-// object will give back. Quotas are checked last, so the trial is otherwise sound.
+// quotaHeldBy reports whether a create failed only for want of the share of a quota that the old
+// object will give back. Quotas are checked last, so the object is otherwise sound.
 func quotaHeldBy(old, trial *resource.Object, err error) bool {
 	status, _ := cluster.Status(err)
 	return apierrors.IsForbidden(err) && strings.Contains(status.Message, "exceeded quota") && slices.EqualFunc(demands(old), demands(trial), resource.Contains)

@@ -11,6 +11,7 @@ import (
 	"github.com/davit-deploy/davit/pkg/order"
 	"github.com/davit-deploy/davit/pkg/parallel"
 	"github.com/davit-deploy/davit/pkg/plan"
+	"github.com/davit-deploy/davit/pkg/readiness"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
@@ -66,11 +67,11 @@ type run struct {
 	stopping bool
 }
 
-// Run carries out the plan, and returns what became of each change, also after an error. When the
-// context ends, it starts nothing more and lets the writes under way return.
-func (e Executor) Run(ctx context.Context) ([]Outcome, error) {
+// Run carries out the plan, and returns what became of each change, also after an error. When ctx
+// ends, it starts nothing more and lets the writes under way return. When permit ends, it abandons them.
+func (e Executor) Run(ctx, permit context.Context) ([]Outcome, error) {
 	e.Options = e.withDefaults()
-	writes, endWrites := context.WithCancel(context.WithoutCancel(ctx))
+	writes, endWrites := context.WithCancel(permit)
 	defer endWrites()
 	background, endBackground := context.WithCancel(context.WithoutCancel(ctx))
 	defer endBackground()
@@ -88,6 +89,8 @@ func (e Executor) Run(ctx context.Context) ([]Outcome, error) {
 	err := parallel.Guard(func() error { return r.loop(ctx, endWrites) })
 	outcomes := make([]Outcome, len(r.tasks))
 	for i, t := range r.tasks {
+		// A run that stops has not concluded the waits that the write's reply had settled.
+		t.Finished = t.Finished || !t.started.IsZero() && t.state.Status == readiness.OK
 		outcomes[i] = t.Outcome
 	}
 	return outcomes, err
@@ -185,7 +188,10 @@ func (r *run) dispatch() {
 		}
 		go func() {
 			w := &writer{Executor: r.Executor, change: t.change, subject: t.subject}
-			err := parallel.Guard(func() error { return w.apply(r.writes) })
+			err := r.App.MayWrite()
+			if err == nil {
+				err = parallel.Guard(func() error { return w.apply(r.writes) })
+			}
 			r.post(func() {
 				r.writing--
 				r.returned(t, w.outcome, err)

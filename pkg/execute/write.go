@@ -89,9 +89,12 @@ func (w *writer) stored(ctx context.Context, sent, reply *resource.Object) {
 func (w *writer) create(ctx context.Context) error {
 	sent := w.fresh()
 	reply, err := w.Cluster.Create(ctx, w.api, sent, w.mode)
-	if apierrors.IsAlreadyExists(err) {
+	switch {
+	case apierrors.IsAlreadyExists(err):
 		return w.createFallback(ctx, err)
-	} else if err != nil {
+	case w.change.Live != nil && quotaHeldBy(w.change.Live, sent, err):
+		return retryable{w.failed("Creating", err)} // the quota's controller has yet to see the old object go
+	case err != nil:
 		return w.failed("Creating", err)
 	}
 	w.stored(ctx, sent, reply)

@@ -197,6 +197,7 @@ func (p *Process) Wait() Result {
 	p.t.Helper()
 	<-p.done
 	require.False(p.t, p.hung, "killed after %s", patience)
+	require.NotContains(p.t, p.stderr.String(), "WARNING: DATA RACE")
 	return Result{Stdout: p.stdout.String(), Stderr: p.stderr.String(), Code: p.cmd.ProcessState.ExitCode()}
 }
 

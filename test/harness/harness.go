@@ -20,6 +20,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -44,15 +46,12 @@ var (
 
 // Main runs a package's tests and then stops the sandbox that they shared.
 func Main(m *testing.M) {
+	// These tests mostly wait, so more run at once than there are processors, unless -parallel says otherwise.
+	_ = flag.Set("test.parallel", strconv.Itoa(max(8, runtime.GOMAXPROCS(0)))) // every test binary has the flag
 	m.Run()
 	if cluster != nil {
 		cluster.Stop()
 	}
-}
-
-// MostlyWaiting, called before Main, runs more tests at once than there are processors, unless -parallel is given.
-func MostlyWaiting() {
-	_ = flag.Set("test.parallel", "12") // the flag exists in every test binary
 }
 
 // Build compiles davit into dir and returns its path. $DAVIT_TEST_BINARY names a ready binary to use instead.

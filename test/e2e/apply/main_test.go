@@ -9,10 +9,7 @@ import (
 	"github.com/davit-deploy/davit/test/harness"
 )
 
-func TestMain(m *testing.M) {
-	harness.MostlyWaiting()
-	harness.Main(m)
-}
+func TestMain(m *testing.M) { harness.Main(m) }
 
 // deploy prepares a deploy of one manifest, which may have several documents.
 func deploy(h *harness.Env, manifest string, flags ...string) *harness.Command {

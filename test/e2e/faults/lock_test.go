@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strconv"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -84,6 +85,18 @@ func TestAnApprovedDeleteDoesNotTakeWhatCameLater(t *testing.T) {
 	slow.CloseStdin()
 	assert.Equal(t, 1, slow.Wait().Code)
 	w.checkHolds(both)
+}
+
+func TestADeleteThatAnotherOvertookSucceeds(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.Davit(w.deploy(left)...).OK()
+	slow := w.atPrompt(w.delete())
+	w.Davit(w.delete()...).OK()
+
+	slow.Type("y\n")
+	assert.Zero(t, slow.Wait().Code)
+	w.awaitEmpty()
 }
 
 func TestRunsStartedTogetherEndInOneOfTheirInputs(t *testing.T) {
@@ -188,6 +201,20 @@ func TestARunThatCannotRenewItsLockStops(t *testing.T) {
 	result := run.Wait()
 	assert.Equal(t, 1, result.Code)
 	assert.Contains(t, result.Stderr, "Lost the lock on the app: it could not be renewed in time")
+}
+
+func TestASuspendedRunWritesNothingOnceItsLockHasExpired(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	run := w.startStuck(w.Env)
+	run.Signal(syscall.SIGSTOP)
+	// This ends the rollout, after which the suspended run would prune the Secret.
+	next := release{"Deployment/web": "a", "Secret/old": "a"}
+	w.Davit(w.deploy(next)...).OK()
+	run.Signal(syscall.SIGCONT)
+
+	assert.Contains(t, run.Wait().Stderr, "Lost the lock on the app")
+	w.checkHolds(next)
 }
 
 func TestAnEditOfTheRecordDoesNotCostTheLock(t *testing.T) {

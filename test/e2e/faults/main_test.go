@@ -11,7 +11,4 @@ import (
 // exhaustive is set by `make sweep`. Without it, the sweep and the model test run a seeded sample.
 var exhaustive = os.Getenv("DAVIT_SWEEP") == "all"
 
-func TestMain(m *testing.M) {
-	harness.MostlyWaiting()
-	harness.Main(m)
-}
+func TestMain(m *testing.M) { harness.Main(m) }
