@@ -68,10 +68,13 @@ func (c *Client) put(ctx context.Context, path string, obj *resource.Object, mod
 // PatchMetadata merges fields into an object's metadata, on condition of its resource version if it has one.
 // A null removes.
 func (c *Client) PatchMetadata(ctx context.Context, api API, obj *resource.Object, metadata resource.Tree, mode WriteMode) (*resource.Object, error) {
+	if version := obj.ResourceVersion(); version != "" {
+		metadata = resource.With(metadata, version, "resourceVersion")
+	}
 	return c.doObject(ctx, &request{
 		method: http.MethodPatch, path: api.objectPath(obj.Namespace(), obj.Name()), query: mode.query(),
 		contentType: "application/merge-patch+json",
-		body:        resource.JSON(resource.Tree{"metadata": resource.With(metadata, obj.ResourceVersion(), "resourceVersion")}),
+		body:        resource.JSON(resource.Tree{"metadata": metadata}),
 	})
 }
 

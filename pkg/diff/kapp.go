@@ -58,11 +58,22 @@ type patchOperation struct {
 	Absent bool   `yaml:"absent,omitempty"`
 }
 
+// asKappReadsIt returns a value of the stored input with floats for numbers, which YAML spells
+// differently from a million on.
+func asKappReadsIt(value any) *any {
+	return new(resource.MapLeaves(value, func(leaf any) any {
+		if whole, isWhole := leaf.(int64); isWhole {
+			return float64(whole)
+		}
+		return leaf
+	}))
+}
+
 var pointerEscapes = strings.NewReplacer("~", "~0", "/", "~1", ":", "~7")
 
 func patchOperations(operations []patchOperation, path string, from, to any) []patchOperation {
 	add := func(tested, path string, value any) {
-		operations = append(operations, patchOperation{Type: "test", Path: tested, Absent: true}, patchOperation{Type: "replace", Path: path, Value: &value})
+		operations = append(operations, patchOperation{Type: "test", Path: tested, Absent: true}, patchOperation{Type: "replace", Path: path, Value: asKappReadsIt(value)})
 	}
 	drop := func(path string, value any) {
 		operations = append(operations, patchOperation{Type: "test", Path: path, Value: &value}, patchOperation{Type: "remove", Path: path})
@@ -97,7 +108,7 @@ func patchOperations(operations []patchOperation, path string, from, to any) []p
 			}
 		}
 	case !resource.Equal(from, to):
-		operations = append(operations, patchOperation{Type: "test", Path: path, Value: &from}, patchOperation{Type: "replace", Path: path, Value: &to})
+		operations = append(operations, patchOperation{Type: "test", Path: path, Value: &from}, patchOperation{Type: "replace", Path: path, Value: asKappReadsIt(to)})
 	}
 	return operations
 }

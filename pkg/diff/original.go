@@ -41,10 +41,12 @@ func (d Differ) Stamp(target, input *resource.Object) *resource.Object {
 	for name := range annotations {
 		size += len(name) + len(resource.String(annotations, name))
 	}
-	if size > maxAnnotationBytes || input.HasAnnotation(resource.AnnotationDisableOriginal) {
-		annotations[resource.AnnotationOriginalHash] = hashOf(remembered)
-	} else {
+	// kapp would take a hash for a change and make a new version, and plain data compares well without one.
+	versionedData := input.HasAnnotation(resource.AnnotationVersioned) && (input.GroupKind() == resource.ConfigMap || input.GroupKind() == resource.Secret)
+	if size <= maxAnnotationBytes && !input.HasAnnotation(resource.AnnotationDisableOriginal) {
 		annotations[resource.AnnotationOriginal] = string(remembered)
+	} else if !versionedData {
+		annotations[resource.AnnotationOriginalHash] = hashOf(remembered)
 	}
 	return target.With(annotations, "metadata", "annotations")
 }

@@ -24,13 +24,6 @@ waitRules:
         end
   resourceMatchers: [{apiVersionKindMatcher: {apiVersion: v1, kind: Service}}]`
 
-func needsTime(t *testing.T) {
-	t.Helper()
-	if os.Getenv("DAVIT_TEST_CORPUS") == "" {
-		t.Skip("DAVIT_TEST_CORPUS is not set")
-	}
-}
-
 // deleteWhole deletes the app, and checks that nothing has its label any more.
 func deleteWhole(t *testing.T, h *harness.Env) {
 	t.Helper()
@@ -50,6 +43,8 @@ func handOver(t *testing.T, input string, flags ...string) {
 	h.PeerKapp("version").OK()
 
 	deploy(h, input, flags...).OK()
+	label := strings.TrimSpace(h.Davit("label", "-a", "app").OK().Stdout)
+	h.Eventually("the Jobs have gone", func() bool { return !h.Exists("jobs", "-A", "-l", label) && !h.Exists("pods", "-A", "-l", label+",job-name") })
 	before := identities(h)
 	byKapp()
 	assert.Equal(t, before, identities(h))
@@ -93,7 +88,9 @@ func TestKubePrometheus(t *testing.T) {
 	preview(h, next).Exits(2)
 	deleteWhole(t, h)
 	t.Run("handover", func(t *testing.T) {
-		needsTime(t)
+		if os.Getenv("DAVIT_TEST_CORPUS") == "" {
+			t.Skip("DAVIT_TEST_CORPUS is not set")
+		}
 		handOver(t, old)
 	})
 }

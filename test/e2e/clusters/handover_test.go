@@ -94,6 +94,33 @@ func TestTakingOverWhatKappStored(t *testing.T) {
 	}
 }
 
+// The sum is the one that kapp stores for this object.
+func TestKappFindsItsOwnFingerprint(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	crd := widgets("Namespaced", `spec: {type: object, properties: {same: {type: integer}, big: {type: integer, default: 2000000}, f: {type: number, default: 0.5},
+      l: {type: array, items: {type: integer}, default: [3000000]}}}`)
+	deploy(h, h.Manifest(crd, `
+apiVersion: ${NS}.example.test/v1
+kind: Widget
+metadata: {name: one, annotations: {kapp.k14s.io/update-strategy: always-replace}}
+spec: {same: 5000000, pruned: 7000000, pruned2: {a: [8000000, 1.5, 12]}}`)).OK()
+	assert.Equal(t, "a6a987fa36788fec32e94735449aa59c", h.Get("widgets."+h.Namespace+".example.test", "one").String("metadata", "annotations", "kapp.k14s.io/original-diff-md5"))
+}
+
+func TestVersionedDataWithoutAStoredInputHasNothingThatKappWouldRemove(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	versioned := func(data string) string {
+		return h.Manifest(`{apiVersion: v1, kind: ConfigMap, metadata: {name: large, annotations: {kapp.k14s.io/versioned: ""}}, data: {text: `+strings.Repeat("x", 300_000)+data+`}}`,
+			`{apiVersion: v1, kind: Secret, metadata: {name: key, annotations: {kapp.k14s.io/versioned: "", kapp.k14s.io/disable-original: ""}}, stringData: {a: b`+data+`}}`)
+	}
+	deploy(h, versioned(", more: data")).OK()
+	assert.NotContains(t, h.Get("configmap/large-ver-1").String("metadata")+h.Get("secret/key-ver-1").String("metadata"), "davit.dev/")
+	preview(h, versioned(", more: data")).Exits(2)
+	assert.Contains(t, deploy(h, versioned("")).OK().Stdout, "2 create, 0 delete, 0 update")
+}
+
 func kapp(h *harness.Env, command string, flags ...string) *harness.Command {
 	if command == "deploy" || command == "delete" {
 		flags = append(flags, "-y", "--wait-check-interval=100ms")
