@@ -43,6 +43,11 @@ func (c *Catalog) Preferred(kind resource.GroupKind) (API, bool) {
 	return API{}, false
 }
 
+// Add makes a version of a kind known, after those that are known already.
+func (c *Catalog) Add(api API) {
+	c.versions[api.GroupKind()] = append(c.versions[api.GroupKind()], api)
+}
+
 // Kinds returns every kind, sorted.
 func (c *Catalog) Kinds() []resource.GroupKind {
 	return slices.SortedFunc(maps.Keys(c.versions), resource.GroupKind.Compare)
@@ -89,7 +94,7 @@ func (c *Client) Discover(ctx context.Context) (*Catalog, error) {
 			catalog.Failed[version.apiVersion] = version.err
 		}
 		for _, api := range version.apis {
-			catalog.versions[api.GroupKind()] = append(catalog.versions[api.GroupKind()], api)
+			catalog.Add(api)
 		}
 	}
 	return catalog, nil

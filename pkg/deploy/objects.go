@@ -18,7 +18,7 @@ func (pl planner) readObjects(ctx context.Context, s *snapshot, sweep bool) erro
 	wanted := refsOf(slices.DeleteFunc(slices.Clone(s.objects), func(obj *resource.Object) bool { return !plan.Managed(obj) }))
 	inputUsage, recorded := app.UsageOf(wanted), s.survey.used
 	// The input's namespaces are searched too, but only what the record names has to be readable.
-	s.survey.also = append(inputUsage.Namespaces, pl.request.Placement.Namespace)
+	s.survey.also = append([]string{pl.request.Placement.Namespace}, inputUsage.Namespaces...)
 	if pl.request.Patch && s.stored.Current(s.record) {
 		s.survey.needed = neededBy(wanted)
 	} else if s.stored.Current(s.record) {
@@ -52,12 +52,39 @@ func (pl planner) readObjects(ctx context.Context, s *snapshot, sweep bool) erro
 	if err != nil {
 		return err
 	}
+	late, err := s.survey.collect(ctx, addUndiscovered(s.survey.catalog, found))
+	if err != nil {
+		return err
+	}
+	found = append(found, late...)
 	// Some extension servers ignore selectors.
 	s.labelled = slices.DeleteFunc(found, func(obj *resource.Object) bool { return !s.belongs(obj) })
 	if recorded.Kinds == nil && len(s.survey.unreadable) > 0 {
 		s.survey.warnings = append(s.survey.warnings, "The app's kinds are not recorded and you may not list every kind, so it may have resources that were not found")
 	}
 	return lookUp()
+}
+
+// addUndiscovered adds to the catalog the kinds of established CRDs that discovery, which lags behind
+// them, has left out. It returns one version of each.
+func addUndiscovered(catalog *cluster.Catalog, live []*resource.Object) []cluster.API {
+	var added []cluster.API
+	for _, crd := range live {
+		if crd.GroupKind() != resource.CRD || !slices.ContainsFunc(resource.Maps(crd.Tree(), "status", "conditions"), func(condition resource.Tree) bool {
+			return condition["type"] == "Established" && condition["status"] == "True"
+		}) {
+			continue
+		}
+		apis := cluster.DefinedBy(crd)
+		if _, known := catalog.Preferred(resource.DefinedKind(crd)); known || len(apis) == 0 {
+			continue
+		}
+		for _, api := range apis {
+			catalog.Add(api)
+		}
+		added = append(added, apis[0])
+	}
+	return added
 }
 
 func typesOf(refs []resource.Ref) []resource.Ref {

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -30,6 +31,24 @@ func TestAServerWithoutAggregatedDiscovery(t *testing.T) {
 	assert.Len(t, inventory(p.Env).Field("resources"), 3)
 	p.Davit("delete", "-a", "app", "-y").OK()
 	assert.False(t, h.Exists("deployment/web"))
+}
+
+func TestDiscoveryThatLagsBehindACRD(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	outdated := httptest.NewRecorder()
+	var capture sync.Once
+	p := h.Proxy()
+	p.Inject(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		capture.Do(func() { next.ServeHTTP(outdated, r) })
+		_, _ = w.Write(outdated.Body.Bytes())
+	}, func(r harness.Request) bool { return r.Path == "/apis" })
+	app := h.Manifest(widgets("Namespaced", ""), widget)
+	preview(p.Env, app).Exits(3)
+	deploy(h, app).OK()
+
+	preview(p.Env, app).Exits(2)
+	assert.Contains(t, deploy(p.Env, h.Manifest(widgets("Namespaced", ""))).OK().Stdout, "delete widget/one")
 }
 
 // While an APIService is broken no namespace can be deleted, so this runs before the parallel tests start.
