@@ -44,7 +44,9 @@ func handOver(t *testing.T, input string, flags ...string) {
 
 	deploy(h, input, flags...).OK()
 	label := strings.TrimSpace(h.Davit("label", "-a", "app").OK().Stdout)
-	h.Eventually("the Jobs have gone", func() bool { return !h.Exists("jobs", "-A", "-l", label) && !h.Exists("pods", "-A", "-l", label+",job-name") })
+	h.Eventually("the Jobs have gone", func() bool {
+		return !h.Exists("jobs", "-A", "-l", label) && !h.Exists("pods", "-A", "-l", label+",job-name")
+	})
 	before := identities(h)
 	byKapp()
 	assert.Equal(t, before, identities(h))
