@@ -63,7 +63,7 @@ func (p *Plan) Apply(ctx context.Context, options ApplyOptions) (*Result, error)
 		if !errors.Is(err, app.ErrStale) {
 			return result, err
 		}
-		next, err := p.planner.plan(ctx)
+		next, err := p.plan(ctx)
 		switch {
 		case err != nil:
 		case next.Same(p.Plan):

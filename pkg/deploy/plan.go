@@ -99,7 +99,7 @@ func (pl planner) plan(ctx context.Context) (*Plan, error) {
 		case !isBusy:
 			return nil, err
 		case time.Now().After(deadline):
-			return nil, fmt.Errorf("Timed out after %s waiting for %s", timeout, reason)
+			return nil, fmt.Errorf("Timed out after %s waiting for %w", timeout, reason)
 		case reason != announced && pl.request.OnNotice != nil:
 			announced = reason
 			pl.request.OnNotice("Waiting for " + string(reason))
@@ -156,7 +156,7 @@ func (pl planner) assemble(s *snapshot) (*Plan, error) {
 		!slices.ContainsFunc(s.objects, pl.request.Filter.Matches) && len(p.Changes) > 0 {
 		return nil, errEmpty
 	}
-	p.Warnings = slices.Concat(s.input.warnings, s.survey.warnings, p.Warnings)
+	p.Warnings = slices.Concat(s.warnings, s.survey.warnings, p.Warnings)
 	p.Notices = s.notices(pl.client.cluster.Now())
 	return p, nil
 }

@@ -34,15 +34,15 @@ func (w world) atPrompt(command []string) *harness.Process {
 	return run
 }
 
-// hold starts a command and holds back its first write to a path, until resume is called.
-func (w world) hold(p *harness.Proxy, path string, command []string) (run *harness.Process, resume func()) {
-	gate := make(chan struct{})
+// hold starts a command and holds back its first write of a Secret, until resume is called.
+func (w world) hold(command []string) (run *harness.Process, resume func()) {
+	p, gate := w.Proxy(), make(chan struct{})
 	held := p.Inject(harness.Before(func() {
 		select {
 		case <-gate:
 		case <-w.t.Context().Done():
 		}
-	}), harness.Writes, harness.Path(path), harness.Nth(1))
+	}), harness.Writes, harness.Path("/secrets"), harness.Nth(1))
 	run = p.Davit(command...).Start()
 	w.Eventually("the write is under way", func() bool { return held.Hits() == 1 })
 	return run, func() { close(gate) }
@@ -133,7 +133,7 @@ func TestOthersWaitWhileARunWrites(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	w.Davit(w.deploy(base)...).OK()
-	writer, resume := w.hold(w.Proxy(), "/secrets", w.deploy(left))
+	writer, resume := w.hold(w.deploy(left))
 
 	assert.Contains(t, w.Davit(w.deploy(right, "--lock-timeout=200ms")...).Exits(1).Stderr, "Timed out after 200ms waiting for another run")
 	w.Davit(w.deploy(right, "--diff-run")...).OK()
@@ -151,7 +151,7 @@ func TestADeployThatWaitedForADeleteStartsAfresh(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	w.Davit(w.deploy(left)...).OK()
-	remover, resume := w.hold(w.Proxy(), "/secrets", w.delete())
+	remover, resume := w.hold(w.delete())
 	writer := w.Davit(w.deploy(right)...).Start()
 	writer.WaitFor(waitingOnRun)
 
@@ -220,7 +220,7 @@ func TestASuspendedRunWritesNothingOnceItsLockHasExpired(t *testing.T) {
 func TestAnEditOfTheRecordDoesNotCostTheLock(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	run, resume := w.hold(w.Proxy(), "/secrets", w.deploy(left))
+	run, resume := w.hold(w.deploy(left))
 	w.Kubectl("label", "configmap/app", "team=blue").OK()
 
 	resume()

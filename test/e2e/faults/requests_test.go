@@ -13,10 +13,10 @@ import (
 	"github.com/davit-deploy/davit/test/harness"
 )
 
-func many(kindName string, count int, revision string) release {
+func many(kindName string, count int) release {
 	r := release{}
 	for i := range count {
-		r[fmt.Sprintf("%s/item-%d", kindName, i)] = revision
+		r[fmt.Sprintf("%s/item-%d", kindName, i)] = "a"
 	}
 	return r
 }
@@ -34,20 +34,21 @@ func TestRequestsDoNotGrowWithTheApp(t *testing.T) {
 		t.Run(fmt.Sprint(size), func(t *testing.T) {
 			t.Parallel()
 			w := newWorld(t)
-			input, secrets := many("Secret", size, "a"), harness.Path("/secrets")
-			// The record twice, the history's entry twice, and the inventory. A slow run also renews its lock.
-			const bookkeeping = 5
-			checkWrites := func(p *harness.Proxy, changed int) {
+			input, secrets := many("Secret", size), harness.Path("/secrets")
+			// A slow run renews its lock, so requests for the record itself are left out.
+			notRecord := func(r harness.Request) bool { return !strings.HasSuffix(r.Path, "/configmaps/app") }
+			checkWrites := func(p *harness.Proxy, changed, bookkeeping int) {
 				assert.Len(t, p.Requests(harness.Writes, secrets), changed)
-				renewals := len(p.Requests(harness.Method(http.MethodPut), func(r harness.Request) bool { return strings.Contains(r.Body, lockAnnotation+`":"`) }))
-				assert.LessOrEqual(t, len(p.Requests(harness.Writes))-renewals, changed+bookkeeping)
+				assert.Len(t, p.Requests(harness.Writes, notRecord), changed+bookkeeping)
 				assert.Empty(t, p.Requests(harness.Watches))
-				assert.LessOrEqual(t, len(p.Requests(harness.Reads)), 9)
+				assert.LessOrEqual(t, len(p.Requests(harness.Reads, notRecord)), 8)
 			}
+			// The history's entry is written twice and the inventory once. A first deploy also creates the record.
+			const bookkeeping = 3
 
 			preview := w.requestsOf(w.deploy(input, "--diff-run"))
 			assert.Len(t, preview.Requests(), len(preview.Requests(harness.Reads)))
-			checkWrites(w.requestsOf(w.deploy(input)), size)
+			checkWrites(w.requestsOf(w.deploy(input)), size, bookkeeping+1)
 
 			// Discovery twice, the nodes for the heading, the record under its two names, the inventory and one list.
 			const reads = 7
@@ -60,7 +61,7 @@ func TestRequestsDoNotGrowWithTheApp(t *testing.T) {
 			preview = w.requestsOf(w.deploy(input, "--diff-run"))
 			assert.Len(t, preview.Requests(), reads)
 			assert.Empty(t, preview.Requests(harness.Writes))
-			checkWrites(w.requestsOf(w.deploy(input)), 2)
+			checkWrites(w.requestsOf(w.deploy(input)), 2, bookkeeping)
 
 			assert.Len(t, w.requestsOf(w.delete()).Requests(harness.Writes, secrets), size-1)
 		})
@@ -70,7 +71,7 @@ func TestRequestsDoNotGrowWithTheApp(t *testing.T) {
 func TestRolloutsShareOneWatch(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	p := w.requestsOf(w.deploy(many("Deployment", 10, "a")))
+	p := w.requestsOf(w.deploy(many("Deployment", 10)))
 
 	assert.Len(t, p.Requests(harness.Writes, harness.Path("/deployments")), 10)
 	assert.Len(t, p.Requests(harness.Watches), 1)
@@ -95,7 +96,7 @@ func (c countingWriter) Write(data []byte) (int, error) {
 func TestASmallAppDoesNotReadItsNeighbours(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	w.Davit(w.deploy(many("Secret", 200, "a"), "-a", "neighbour")...).OK()
+	w.Davit(w.deploy(many("Secret", 200), "-a", "neighbour")...).OK()
 	p := w.Proxy()
 	var received atomic.Int64
 	p.Inject(func(writer http.ResponseWriter, r *http.Request, next http.Handler) {
@@ -155,7 +156,7 @@ func TestALargeDeployYieldsToPriorityAndFairness(t *testing.T) {
 	})
 
 	const size = 500
-	input := many("Secret", size, "a")
+	input := many("Secret", size)
 	result := p.Davit(w.deploy(input)...).OK()
 	t.Logf("%d requests were rejected", rejected.Load())
 	assert.Empty(t, result.Stderr)

@@ -70,7 +70,7 @@ func TestASignalBeforeTheFirstWriteLeavesNothing(t *testing.T) {
 func TestASignalWhileWaitingForTheLockLeavesItsHolderAlone(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	writer, resume := w.hold(w.Proxy(), "/secrets", w.deploy(left))
+	writer, resume := w.hold(w.deploy(left))
 	waiter := w.Davit(w.deploy(right)...).Start()
 	waiter.WaitFor(waitingOnRun)
 	waiter.Signal(os.Interrupt)
@@ -84,7 +84,7 @@ func TestASignalWhileWaitingForTheLockLeavesItsHolderAlone(t *testing.T) {
 func TestAWriteWithoutAnAnswerIsToldAndTracked(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	run, _ := w.hold(w.Proxy(), "/secrets", w.deploy(release{"Secret/slow": "a"}))
+	run, _ := w.hold(w.deploy(release{"Secret/slow": "a"}))
 	run.Signal(os.Interrupt)
 
 	assert.Contains(t, run.Wait().Stderr, "create secret/slow (v1) namespace: "+w.home+" (result unknown)")
