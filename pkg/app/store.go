@@ -100,6 +100,9 @@ func (s Store) Move(ctx context.Context, old, renamed Record) (Record, error) {
 	if apierrors.IsAlreadyExists(err) {
 		// An interrupted move has left the copy already.
 		if earlier, _ := s.Find(ctx, renamed.Namespace, renamed.Name); earlier.Stored() && earlier.Key() == renamed.Key() && earlier.Label() == old.Label() {
+			if earlier.Locked(s.Cluster.Now()) || earlier.Spec.LastChange.StartedAt.After(old.Spec.LastChange.StartedAt) {
+				return Record{}, ErrStale // another run has moved it, and gone on
+			}
 			stored, err = earlier.object, nil
 		}
 	}

@@ -95,7 +95,9 @@ func (pl planner) plan(ctx context.Context) (*Plan, error) {
 		reason, isBusy := errors.AsType[busy](err)
 		switch {
 		case err == nil:
-			return pl.build(ctx, snapshot)
+			if p, err := pl.build(ctx, snapshot); err == nil || !pl.overtaken(ctx, snapshot) {
+				return p, err
+			}
 		case !isBusy:
 			return nil, err
 		case time.Now().After(deadline):
@@ -108,6 +110,13 @@ func (pl planner) plan(ctx context.Context) (*Plan, error) {
 			return nil, err
 		}
 	}
+}
+
+// overtaken reports whether another run began while the cluster was read. What that has written
+// can make a sound plan look wrong, for example as if its resources were another app's.
+func (pl planner) overtaken(ctx context.Context, s *snapshot) bool {
+	now, err := pl.client.find(ctx, pl.request.App)
+	return err == nil && !now.record.Spec.LastChange.StartedAt.Equal(s.record.Spec.LastChange.StartedAt)
 }
 
 func (pl planner) build(ctx context.Context, s *snapshot) (*Plan, error) {

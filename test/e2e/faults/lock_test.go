@@ -36,15 +36,20 @@ func (w world) atPrompt(command []string) *harness.Process {
 
 // hold starts a command and holds back its first write of a Secret, until resume is called.
 func (w world) hold(command []string) (run *harness.Process, resume func()) {
+	return w.holdAt(command, harness.Writes, harness.Path("/secrets"))
+}
+
+// holdAt is hold for the first request that matches.
+func (w world) holdAt(command []string, matches ...harness.Match) (run *harness.Process, resume func()) {
 	p, gate := w.Proxy(), make(chan struct{})
 	held := p.Inject(harness.Before(func() {
 		select {
 		case <-gate:
 		case <-w.t.Context().Done():
 		}
-	}), harness.Writes, harness.Path("/secrets"), harness.Nth(1))
+	}), append(matches, harness.Nth(1))...)
 	run = p.Davit(command...).Start()
-	w.Eventually("the write is under way", func() bool { return held.Hits() == 1 })
+	w.Eventually("the request is under way", func() bool { return held.Hits() == 1 })
 	return run, func() { close(gate) }
 }
 
@@ -127,6 +132,32 @@ func TestRunsStartedTogetherEndInOneOfTheirInputs(t *testing.T) {
 			w.checkHolds(result)
 		})
 	}
+}
+
+func TestAFirstDeployThatIsOvertakenWhileItReadsPlansAgain(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	slow, resume := w.holdAt(w.deploy(left), harness.Reads, harness.Path("/configmaps/base"))
+	w.Davit(w.deploy(right)...).OK()
+
+	resume()
+	assert.Zero(t, slow.Wait().Code)
+	w.checkHolds(left)
+}
+
+func TestARenameThatIsOvertakenDoesNotTakeTheLock(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.Davit(w.deploy(base, "-a", "former")...).OK()
+	slow, resumeSlow := w.holdAt(w.deploy(right, "--prev-app", "former"), harness.Writes)
+	writer, resumeWriter := w.hold(w.deploy(left, "--prev-app", "former"))
+	resumeSlow()
+	slow.WaitFor(waitingOnRun)
+
+	resumeWriter()
+	assert.Zero(t, writer.Wait().Code)
+	assert.Zero(t, slow.Wait().Code)
+	w.checkHolds(right)
 }
 
 func TestOthersWaitWhileARunWrites(t *testing.T) {
