@@ -47,6 +47,8 @@ type Query struct {
 	AtMost int
 	// Once gives up at the first server fault, for answers that the caller can do without.
 	Once bool
+	// Cached takes the server's cache as it is, which may lag by a moment, and spares it a read of etcd.
+	Cached bool
 }
 
 func (q Query) values() url.Values {
@@ -105,6 +107,8 @@ func (c *Client) page(ctx context.Context, q Query, token string) (page, error) 
 	r.query.Set("limit", strconv.Itoa(cmp.Or(q.AtMost, pageSize)))
 	if token != "" {
 		r.query.Set("continue", token)
+	} else if q.Cached {
+		r.query.Set("resourceVersion", "0")
 	}
 	if q.MetadataOnly {
 		r.accept = acceptMetadata

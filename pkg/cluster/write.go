@@ -16,6 +16,8 @@ type WriteMode uint8
 // The write modes.
 const (
 	Store WriteMode = iota
+	// StrictStore rejects unknown fields, where Store drops them with a warning.
+	StrictStore
 	// DryRun has the server validate and admit the write, and store nothing.
 	DryRun
 	// StrictDryRun also rejects unknown fields.
@@ -24,10 +26,10 @@ const (
 
 func (m WriteMode) query() url.Values {
 	query := url.Values{"fieldManager": {resource.FieldManager}}
-	if m != Store {
+	if m >= DryRun {
 		query.Set("dryRun", "All")
 	}
-	if m == StrictDryRun {
+	if m == StrictStore || m == StrictDryRun {
 		query.Set("fieldValidation", "Strict")
 	}
 	return query
@@ -38,7 +40,7 @@ func (m WriteMode) query() url.Values {
 func (c *Client) Create(ctx context.Context, api API, obj *resource.Object, mode WriteMode) (*resource.Object, error) {
 	r := &request{method: http.MethodPost, path: api.collectionPath(obj.Namespace()), query: mode.query(), body: resource.JSON(obj.Tree())}
 	created, err := c.doObject(ctx, r)
-	if !r.uncertain || mode != Store || !apierrors.IsAlreadyExists(err) {
+	if !r.uncertain || mode >= DryRun || !apierrors.IsAlreadyExists(err) {
 		return created, err
 	}
 	found, getErr := c.Get(ctx, api, obj.Namespace(), obj.Name())
@@ -49,6 +51,25 @@ func (c *Client) Create(ctx context.Context, api API, obj *resource.Object, mode
 		return found, nil
 	}
 	return nil, err
+}
+
+// CreateOfNewKind is Create for a kind whose CRD is only seconds old. The server holds back each POST
+// of such a kind for two seconds, lest the client go on to ask another replica that does not know the
+// kind yet. It does not hold back an apply, and one with a version that no object has can only create.
+func (c *Client) CreateOfNewKind(ctx context.Context, api API, obj *resource.Object) (*resource.Object, error) {
+	created, err := c.doObject(ctx, &request{
+		method: http.MethodPatch, path: api.objectPath(obj.Namespace(), obj.Name()), query: Store.query(), once: true,
+		contentType: "application/apply-patch+yaml", body: resource.JSON(obj.With("1", "metadata", "resourceVersion").Tree()),
+	})
+	if err == nil {
+		return created, nil
+	}
+	// An apply needs more rights and is stricter about fields, so the plain way has the last word.
+	created, createErr := c.Create(ctx, api, obj, Store)
+	if createErr != nil && !Refused(err) {
+		return nil, &uncertainError{createErr}
+	}
+	return created, createErr
 }
 
 // Update replaces an object and returns it as stored.
@@ -87,7 +108,7 @@ func (c *Client) Delete(ctx context.Context, api API, obj *resource.Object, mode
 		preconditions["resourceVersion"] = version
 	}
 	options := resource.Tree{"apiVersion": "v1", "kind": "DeleteOptions", "propagationPolicy": "Background", "preconditions": preconditions}
-	if mode != Store {
+	if mode >= DryRun {
 		options["dryRun"] = []any{"All"}
 	}
 	reply, err := c.doObject(ctx, &request{method: http.MethodDelete, path: api.objectPath(obj.Namespace(), obj.Name()), body: resource.JSON(options)})

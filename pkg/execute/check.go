@@ -30,18 +30,17 @@ type CheckResult struct {
 // Check has the server validate and admit every write of the plan without storing any. It returns
 // all rejections as one error.
 func (e Executor) Check(ctx context.Context) (CheckResult, error) {
-	e.Options = e.withDefaults()
+	e.Options, e.coming = e.withDefaults(), upcoming(e.Plan)
 	writes := slices.DeleteFunc(slices.Clone(e.Plan.Changes), func(c *plan.Change) bool { return !c.Writes() && c.Op != plan.Delete })
-	coming := upcoming(e.Plan)
 	reasons, verdicts := make([]string, len(writes)), make([]error, len(writes))
 	err := parallel.Each(writes, e.Concurrency, func(i int, change *plan.Change) error {
 		w := &writer{Executor: &e, change: change, subject: named(change.Object()), mode: cluster.StrictDryRun}
 		if _, served := e.App.API(w.subject); !served {
 			reasons[i] = "its CRD is not installed yet"
-		} else if coming.namespaces[w.subject.Namespace()] {
+		} else if e.coming.namespaces[w.subject.Namespace()] {
 			reasons[i] = "its namespace does not exist yet"
 		} else if verdicts[i] = w.apply(ctx); verdicts[i] != nil {
-			reasons[i] = coming.excuse(w.subject, verdicts[i])
+			reasons[i] = e.coming.excuse(w.subject, verdicts[i])
 		}
 		return context.Cause(ctx)
 	})

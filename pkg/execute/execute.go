@@ -22,6 +22,7 @@ type Cluster interface {
 	Watch(ctx context.Context, query cluster.Query, since string, report func(cluster.WatchEvent)) error
 	Logs(ctx context.Context, namespace, pod string, options cluster.LogOptions) (io.ReadCloser, error)
 	Create(ctx context.Context, api cluster.API, obj *resource.Object, mode cluster.WriteMode) (*resource.Object, error)
+	CreateOfNewKind(ctx context.Context, api cluster.API, obj *resource.Object) (*resource.Object, error)
 	Update(ctx context.Context, api cluster.API, obj *resource.Object, mode cluster.WriteMode) (*resource.Object, error)
 	PatchMetadata(ctx context.Context, api cluster.API, obj *resource.Object, metadata resource.Tree, mode cluster.WriteMode) (*resource.Object, error)
 	Delete(ctx context.Context, api cluster.API, obj *resource.Object, mode cluster.WriteMode) (*resource.Object, error)
@@ -84,6 +85,7 @@ type Executor struct {
 	// Emit receives the events of Run, from one goroutine.
 	Emit func(Event)
 
+	coming       prerequisites
 	ahead        *plan.Change
 	aheadOutcome Outcome
 }

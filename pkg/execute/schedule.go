@@ -70,7 +70,7 @@ type run struct {
 // Run carries out the plan, and returns what became of each change, also after an error. When ctx
 // ends, it starts nothing more and lets the writes under way return. When permit ends, it abandons them.
 func (e Executor) Run(ctx, permit context.Context) ([]Outcome, error) {
-	e.Options = e.withDefaults()
+	e.Options, e.coming = e.withDefaults(), upcoming(e.Plan)
 	writes, endWrites := context.WithCancel(permit)
 	defer endWrites()
 	background, endBackground := context.WithCancel(context.WithoutCancel(ctx))

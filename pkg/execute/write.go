@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -86,9 +87,32 @@ func (w *writer) stored(ctx context.Context, sent, reply *resource.Object) {
 	w.outcome.Object, w.outcome.Gone, w.outcome.Fingerprint = w.reassureKapp(ctx, reply), false, w.Differ.Fingerprint(sent, reply)
 }
 
+// underLatestSchema sends a write. For a moment after a CRD has changed, the server still goes by
+// the old schema and would drop the new fields without failing. So where this run redefines the
+// kind, the write is strict until the server accepts it, or has had time to catch up.
+func (w *writer) underLatestSchema(ctx context.Context, write func(cluster.WriteMode) (*resource.Object, error)) (*resource.Object, error) {
+	const longestPause = 2 * time.Second
+	if w.mode == cluster.Store && w.served && w.coming.redefined[w.subject.GroupKind()] {
+		for pause := firstPause; pause < longestPause; pause *= 2 {
+			if reply, err := write(cluster.StrictStore); !apierrors.IsBadRequest(err) && !apierrors.IsInvalid(err) {
+				return reply, err
+			}
+			if err := cluster.Sleep(ctx, pause); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return write(w.mode)
+}
+
 func (w *writer) create(ctx context.Context) error {
 	sent := w.fresh()
-	reply, err := w.Cluster.Create(ctx, w.api, sent, w.mode)
+	reply, err := w.underLatestSchema(ctx, func(mode cluster.WriteMode) (*resource.Object, error) {
+		if !w.served && mode < cluster.DryRun {
+			return w.Cluster.CreateOfNewKind(ctx, w.api, sent)
+		}
+		return w.Cluster.Create(ctx, w.api, sent, mode)
+	})
 	switch {
 	case apierrors.IsAlreadyExists(err):
 		return w.createFallback(ctx, err)
@@ -133,7 +157,9 @@ func (w *writer) update(ctx context.Context, approved diff.Result, planned *reso
 	target, current := approved.Target.With(planned.ResourceVersion(), "metadata", "resourceVersion"), planned
 	for attempt := 1; ; attempt++ {
 		sent := w.Differ.Stamp(target, w.subject)
-		reply, err := w.Cluster.Update(ctx, w.api, sent, w.mode)
+		reply, err := w.underLatestSchema(ctx, func(mode cluster.WriteMode) (*resource.Object, error) {
+			return w.Cluster.Update(ctx, w.api, sent, mode)
+		})
 		switch {
 		case err == nil:
 			w.stored(ctx, sent, reply)

@@ -109,6 +109,8 @@ func smallAppAmong(name, what string, others crowd) scenario {
 			return []step{
 				{name: "first", args: t.deploy(before), needed: true},
 				{name: "noop", args: t.deploy(before)},
+				// The first list of a new kind makes the server fill its cache, whichever tool sends it.
+				{args: []string{"inspect", "-a", "bench"}},
 				{name: "inspect", args: []string{"inspect", "-a", "bench"}},
 				{name: "delete", args: t.delete(), needed: true},
 			}

@@ -1,7 +1,9 @@
 package apply
 
 import (
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -90,4 +92,61 @@ func TestWaitRules(t *testing.T) {
 			assert.Contains(t, result.Output(), c.ending)
 		})
 	}
+}
+
+func TestResourcesOfANewKindAreNotHeldBack(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	p := h.Proxy()
+	deploy(p.Env, widget("1")).OK()
+
+	// The server would hold a POST for two seconds.
+	assert.Empty(t, p.Requests(harness.Method("POST"), harness.Path("/widgets")))
+	assert.Len(t, p.Requests(harness.Method("PATCH"), harness.Path("/widgets/one")), 1)
+	deploy(h, widget("1"), "--diff-run", "--diff-exit-status").Exits(2)
+	deploy(h, widget("2")).OK()
+	assert.Equal(t, "2", h.Get("widgets."+h.Namespace+".example.test/one").String("spec", "size"))
+}
+
+func TestANewKindNeedsNoRightToPatch(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	p := h.Proxy()
+	p.Inject(harness.Status(403), harness.Method("PATCH"))
+	deploy(p.Env, widget("1")).OK()
+	assert.Equal(t, "1", h.Get("widgets."+h.Namespace+".example.test/one").String("spec", "size"))
+}
+
+func TestANewKindsResourceIsNeverMergedIntoAnother(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	p := h.Proxy()
+	p.Inject(harness.Before(func() {
+		theirs := h.Manifest(object("${NS}.example.test/v1", "Widget", "one", "spec: {colour: red}"))
+		assert.Eventually(t, func() bool { return h.Kubectl("create", "-f", theirs).Run().Code == 0 }, time.Minute, 100*time.Millisecond)
+	}), harness.Method("PATCH"), harness.Path("/widgets/one"), harness.Nth(1))
+
+	assert.Contains(t, deploy(p.Env, widget("1")).Exits(1).Stderr, "already exists")
+	assert.JSONEq(t, `{"colour":"red"}`, h.Get("widgets."+h.Namespace+".example.test/one").String("spec"))
+}
+
+func TestFieldsOfAnUpgradedSchemaAreNotDropped(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	revision := func(fields, spec string) string {
+		schema := "properties: {spec: {type: object, properties: {" + fields + "}}}"
+		return strings.Replace(widgetDefinition, "x-kubernetes-preserve-unknown-fields: true", schema, 1) +
+			object("${NS}.example.test/v1", "Widget", "one", "spec: {"+spec+"}")
+	}
+	deploy(h, revision("size: {type: integer}", "size: 1")).OK()
+
+	// A server that still has the old schema refuses a strict write, and would prune any other.
+	p := h.Proxy()
+	p.Inject(harness.Status(400), harness.Method("PUT"), harness.Path("/widgets/one"), harness.First(2))
+	deploy(p.Env, revision("size: {type: integer}, colour: {type: string}", "size: 1, colour: red")).OK()
+
+	for _, write := range p.Requests(harness.Method("PUT"), harness.Path("/widgets/one")) {
+		assert.Equal(t, "Strict", write.Query.Get("fieldValidation"))
+	}
+	assert.Equal(t, "red", h.Get("widgets."+h.Namespace+".example.test/one").String("spec", "colour"))
 }
