@@ -48,6 +48,7 @@ type Client struct {
 	namespace string
 	rate      *rate.Limiter
 	throttle  *throttle
+	firstDial *firstDial
 	// renewable credentials come from a plugin, which is asked again once the server has refused them.
 	renewable bool
 	// clockOffset is the server's time less ours. It is set by the first reply, and by each later one.
@@ -84,6 +85,7 @@ func Connect(options Options) (*Client, error) {
 		namespace: cmp.Or(namespace, "default"),
 		rate:      rate.NewLimiter(rate.Inf, 0),
 		throttle:  newThrottle(),
+		firstDial: &firstDial{done: make(chan struct{})},
 		renewable: config.ExecProvider != nil,
 	}
 	if base.User != nil {

@@ -163,8 +163,13 @@ func (c *Client) open(ctx context.Context, r *request) (io.ReadCloser, error) {
 	if len(r.query) > 0 {
 		target += "?" + r.query.Encode()
 	}
+	dialed := c.firstDial.await(ctx)
+	defer dialed()
 	var connected atomic.Bool
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) {
+		connected.Store(true)
+		dialed()
+	}})
 	message, err := http.NewRequestWithContext(ctx, r.method, c.base+target, bytes.NewReader(r.body))
 	if err != nil {
 		return nil, err
