@@ -67,6 +67,12 @@ func TestAnOldFailureGetsTimeToRecover(t *testing.T) {
 	h := harness.New(t)
 	web := workload("Deployment", "missing", "progressDeadlineSeconds: 1")
 	assert.Contains(t, deploy(h, web+configMap("settings", "a")).Exits(1).Stderr, "ProgressDeadlineExceeded")
+	// With so short a deadline, the controller may take back its first verdict for a moment.
+	h.Eventually("the failure has settled", func() bool {
+		verdict := h.Kubectl("get", "deployment/web", "-o", `jsonpath={.status.conditions[?(@.reason=="ProgressDeadlineExceeded")].lastUpdateTime}`).OK().Stdout
+		since, err := time.Parse(time.RFC3339, verdict)
+		return err == nil && time.Since(since) > 2*time.Second
+	})
 	assert.Contains(t, deploy(h, web+configMap("settings", "b"), "--wait-timeout=1s").Exits(1).Stderr, "predates this run")
 
 	run := deploy(h, web+configMap("settings", "c")).Start()

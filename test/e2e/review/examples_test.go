@@ -91,7 +91,7 @@ func TestGitHubExamplePassesActionlint(t *testing.T) {
 	if err != nil {
 		t.Skip("actionlint is not on PATH")
 	}
-	output, err := exec.CommandContext(t.Context(), actionlint, "../../examples/ci/github.yaml").CombinedOutput()
+	output, err := exec.CommandContext(t.Context(), actionlint, "../../../examples/ci/github.yaml").CombinedOutput()
 	assert.NoError(t, err, "%s", output)
 }
 
