@@ -5,7 +5,9 @@
 package order
 
 import (
+	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/davit-deploy/davit/pkg/config"
 	"github.com/davit-deploy/davit/pkg/resource"
@@ -40,6 +42,8 @@ type Graph struct {
 	nodes []Node
 	cfg   *config.Config
 	*network
+	// held has the answers of heldBy.
+	held sync.Map
 }
 
 // Build orders the nodes. It fails on a malformed group or rule, and on a cycle of mandatory rules.
@@ -149,6 +153,7 @@ type Link struct {
 	Default bool
 	Group   string
 	// After lists, ascending, the nodes that are waited for. A passive node stands for those that it waits for.
+	// Links share these lists, so they must not be changed.
 	After []int
 }
 
@@ -165,7 +170,7 @@ func (g *Graph) Links(node int) []Link {
 	}
 	var links []Link
 	for _, why := range reasons {
-		after := g.nodesBefore(barriers[why], func(i int) bool { return !g.nodes[i].Passive })
+		after := g.heldBy(barriers[why])
 		if len(after) == 0 {
 			continue
 		}
@@ -178,6 +183,18 @@ func (g *Graph) Links(node int) []Link {
 	return links
 }
 
+// heldBy is remembered, since thousands of nodes may each wait for the same thousands.
+func (g *Graph) heldBy(barriers []int) []int {
+	key := fmt.Sprint(barriers)
+	known, _ := g.held.Load(key)
+	nodes, found := known.([]int)
+	if !found {
+		nodes = g.nodesBefore(barriers, func(i int) bool { return !g.nodes[i].Passive })
+		g.held.Store(key, nodes)
+	}
+	return nodes
+}
+
 // Before returns, ascending, all that the Links of these nodes wait for. It takes one walk, where
 // asking for each node's Links takes as many as there are nodes.
 func (g *Graph) Before(nodes []int) []int {
@@ -185,7 +202,7 @@ func (g *Graph) Before(nodes []int) []int {
 	for _, node := range nodes {
 		barriers = append(barriers, g.previous[node]...)
 	}
-	return g.nodesBefore(barriers, func(i int) bool { return !g.nodes[i].Passive })
+	return g.heldBy(barriers)
 }
 
 // holder returns a node that has the rule by which the barriers hold back the given node.

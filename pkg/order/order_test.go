@@ -248,3 +248,9 @@ func BenchmarkBuildAndRun(b *testing.B) {
 		})
 	}
 }
+
+func TestLinksThatWaitForTheSameNodesShareOneList(t *testing.T) {
+	graph, err := order.Build([]order.Node{upsert("ConfigMap", "a"), upsert("Deployment", "b"), upsert("Deployment", "c")}, config.Default(), order.Options{})
+	require.NoError(t, err)
+	assert.Same(t, &graph.Links(1)[0].After[0], &graph.Links(2)[0].After[0])
+}
