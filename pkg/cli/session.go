@@ -49,8 +49,8 @@ func (s *session) addGlobalFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&s.connection.Kubeconfig, "kubeconfig", "", "Path of the kubeconfig ($KAPP_KUBECONFIG)")
 	flags.StringVar(&s.connection.Context, "kubeconfig-context", "", "Context of the kubeconfig ($KAPP_KUBECONFIG_CONTEXT)")
 	flags.StringVar(&s.connection.KubeconfigYAML, "kubeconfig-yaml", "", "The kubeconfig itself, in place of a path and a context ($KAPP_KUBECONFIG_YAML)")
-	flags.Float64Var(&s.connection.QPS, "kube-api-qps", 1000, "Most API requests in a second, on average")
-	flags.IntVar(&s.connection.Burst, "kube-api-burst", 1000, "Most API requests in a burst")
+	flags.Float64Var(&s.connection.QPS, "kube-api-qps", 0, "Most API requests in a second, on average; 0 leaves the pace to the server")
+	flags.IntVar(&s.connection.Burst, "kube-api-burst", 1000, "With --kube-api-qps, most API requests in a burst")
 	flags.StringVar(&s.profile.kind, "profile", "none", "Profile the run: none, cpu, heap, goroutine, threadcreate, block or mutex")
 	flags.StringVar(&s.profile.path, "profile-output", "profile.pprof", "File for the profile")
 }

@@ -43,6 +43,7 @@ func (pl planner) readObjects(ctx context.Context, s *snapshot, sweep bool) erro
 		return lookUp()
 	} else if isNew {
 		// Nothing has the label yet. The lists only tell where watches can start.
+		s.survey.query.Cached = true
 		return parallel.All(lookUp, func() error {
 			_, err := s.survey.collect(ctx, apis)
 			return err

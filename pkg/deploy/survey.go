@@ -179,7 +179,7 @@ func (s *survey) list(ctx context.Context, api cluster.API, namespace string, pa
 	query := s.query
 	query.API, query.Namespace, query.Once = api, namespace, extension(api) && !patient
 	// Nothing was deployed of such a kind, so no decision rests on its very latest state.
-	query.Cached = query.Once && s.used.Kinds != nil
+	query.Cached = query.Cached || query.Once && s.used.Kinds != nil
 	list, err := s.client.List(ctx, query)
 	if err != nil && query.Once && !cluster.Refused(err) {
 		list, err = s.client.List(ctx, query)

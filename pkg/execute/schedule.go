@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/davit-deploy/davit/pkg/cluster"
@@ -165,6 +166,7 @@ func (r *run) advance() {
 			return
 		}
 		r.Emit(Event{Kind: Applying, Count: len(ready), Done: r.applied, Total: len(r.tasks)})
+		slices.SortStableFunc(ready, func(a, b int) int { return turn(r.tasks[a].subject) - turn(r.tasks[b].subject) })
 		for _, index := range ready {
 			switch t := r.tasks[index]; {
 			case t.change == r.ahead:
@@ -177,6 +179,18 @@ func (r *run) advance() {
 		}
 		r.dispatch()
 	}
+}
+
+// turn orders the writes of a batch. A workload sets controllers going, whose requests slow all that
+// come after it; and each Pod that comes or goes beside its Service is one more update of endpoints.
+func turn(obj *resource.Object) int {
+	switch {
+	case len(readiness.ChildKinds(obj)) > 0:
+		return 2
+	case obj.GroupKind() == resource.Service:
+		return 1
+	}
+	return 0
 }
 
 func (r *run) dispatch() {

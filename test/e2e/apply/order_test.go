@@ -75,3 +75,11 @@ func TestAnAppMakesTheNamespaceOfItsRecordAndNeverPrunesIt(t *testing.T) {
 	assert.Equal(t, "Active", h.Get("namespace/"+home).String("status", "phase"))
 	assert.True(t, h.Exists("configmap/app", "-n", home))
 }
+
+func TestWorkloadsGoLastInTheirBatch(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	service := object("v1", "Service", "web", "spec: {selector: {run: web}, ports: [{port: 80}]}")
+	output := deploy(h, workload("Deployment", "web", "")+service, "--apply-concurrency=1", "--wait=false").OK().Stdout
+	assert.Regexp(t, `applying 2 changes.*\n.*create service/web.*\n.*create deployment/web`, output)
+}
