@@ -8,11 +8,10 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/go-json-experiment/json"
-	"golang.org/x/sync/errgroup"
 
+	"github.com/davit-deploy/davit/pkg/parallel"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
@@ -78,14 +77,11 @@ type servedVersion struct {
 // server has no aggregated discovery.
 func (c *Client) Discover(ctx context.Context) (*Catalog, error) {
 	var served [2][]servedVersion
-	var group errgroup.Group
-	for i, root := range []string{"/api", "/apis"} {
-		group.Go(func() (err error) {
-			served[i], err = c.discoverRoot(ctx, root)
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
+	err := parallel.Each([]string{"/api", "/apis"}, len(served), func(i int, root string) (err error) {
+		served[i], err = c.discoverRoot(ctx, root)
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
 	catalog := &Catalog{versions: map[resource.GroupKind][]API{}, Failed: map[string]error{}}
@@ -165,34 +161,31 @@ func (c *Client) discoverRoot(ctx context.Context, path string) ([]servedVersion
 			}
 		}
 	}
-	return append(served, c.discoverEach(ctx, unlisted)...), nil
+	asked, err := c.discoverEach(ctx, unlisted)
+	return append(served, asked...), err
 }
 
-func (c *Client) discoverEach(ctx context.Context, apiVersions []string) []servedVersion {
+func (c *Client) discoverEach(ctx context.Context, apiVersions []string) ([]servedVersion, error) {
 	served := make([]servedVersion, len(apiVersions))
-	var group sync.WaitGroup
-	for i, apiVersion := range apiVersions {
-		group.Go(func() {
-			var list struct {
-				Resources []struct {
-					Name       string   `json:"name"`
-					Kind       string   `json:"kind"`
-					Namespaced bool     `json:"namespaced"`
-					Verbs      []string `json:"verbs"`
-				} `json:"resources"`
+	return served, parallel.Each(apiVersions, MaxInFlight, func(i int, apiVersion string) error {
+		var list struct {
+			Resources []struct {
+				Name       string   `json:"name"`
+				Kind       string   `json:"kind"`
+				Namespaced bool     `json:"namespaced"`
+				Verbs      []string `json:"verbs"`
+			} `json:"resources"`
+		}
+		// A broken APIService must not hold up apps that do not use it; those that do ask again.
+		err := c.do(ctx, &request{method: http.MethodGet, path: versionPath(apiVersion), once: true, decode: into(&list)})
+		served[i] = servedVersion{apiVersion: apiVersion, err: err}
+		for _, r := range list.Resources {
+			if !strings.Contains(r.Name, "/") {
+				served[i].apis = append(served[i].apis, API{apiVersion, r.Kind, r.Name, r.Namespaced, r.Verbs})
 			}
-			// A broken APIService must not hold up apps that do not use it; those that do ask again.
-			err := c.do(ctx, &request{method: http.MethodGet, path: versionPath(apiVersion), once: true, decode: into(&list)})
-			served[i] = servedVersion{apiVersion: apiVersion, err: err}
-			for _, r := range list.Resources {
-				if !strings.Contains(r.Name, "/") {
-					served[i].apis = append(served[i].apis, API{apiVersion, r.Kind, r.Name, r.Namespaced, r.Verbs})
-				}
-			}
-		})
-	}
-	group.Wait()
-	return served
+		}
+		return nil
+	})
 }
 
 // into decodes a reply into target, dropping what a failed earlier attempt left there.

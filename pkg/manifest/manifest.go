@@ -6,9 +6,10 @@ import (
 	"context"
 	"io"
 	"runtime"
-	"sync"
+	"slices"
 	"sync/atomic"
 
+	"github.com/davit-deploy/davit/pkg/parallel"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
@@ -90,7 +91,10 @@ func parseAll(ctx context.Context, texts []*text, warnings []string) (*Input, er
 	if err := checkSizes(chunks); err != nil {
 		return nil, err
 	}
-	results := parseChunks(ctx, chunks)
+	results, err := parseChunks(ctx, chunks)
+	if err != nil {
+		return nil, err
+	}
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
@@ -120,28 +124,23 @@ func parseAll(ctx context.Context, texts []*text, warnings []string) (*Input, er
 }
 
 // parseChunks takes chunks in order and stops at a failure, so all before the first failure are done.
-func parseChunks(ctx context.Context, chunks []*chunk) []result {
+func parseChunks(ctx context.Context, chunks []*chunk) ([]result, error) {
 	results := make([]result, len(chunks))
 	var taken, aliased atomic.Int64
 	var failed atomic.Bool
-	work := func() {
+	work := func() error {
 		scalars := map[string]any{}
 		for !failed.Load() && ctx.Err() == nil {
 			i := int(taken.Add(1)) - 1
 			if i >= len(chunks) {
-				return
+				break
 			}
 			builder := builder{chunk: chunks[i], aliased: &aliased, scalars: scalars}
 			if results[i] = builder.build(); results[i].err != nil {
 				failed.Store(true)
 			}
 		}
+		return nil
 	}
-	var workers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), len(chunks)) - 1 {
-		workers.Go(work)
-	}
-	work()
-	workers.Wait()
-	return results
+	return results, parallel.All(slices.Repeat([]func() error{work}, min(runtime.GOMAXPROCS(0), len(chunks)))...)
 }

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/davit-deploy/davit/pkg/parallel"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
@@ -104,15 +104,11 @@ func (r *reviewer) review(ctx context.Context, kind string, spec resource.Tree) 
 // collectFindings judges the items side by side, and returns their findings in order, each once.
 func collectFindings[T any](items []T, judge func(T) ([]string, error)) ([]string, error) {
 	results := make([][]string, len(items))
-	var group errgroup.Group
-	group.SetLimit(maxConcurrentReviews)
-	for i, item := range items {
-		group.Go(func() (err error) {
-			results[i], err = judge(item)
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
+	err := parallel.Each(items, maxConcurrentReviews, func(i int, item T) (err error) {
+		results[i], err = judge(item)
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
 	seen := map[string]bool{}
