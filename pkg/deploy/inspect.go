@@ -41,29 +41,38 @@ type reading struct {
 
 func (c *Client) beginReading(ctx context.Context, a App, options ReadOptions) (*reading, error) {
 	discover := parallel.Start(func() (*cluster.Catalog, error) { return c.cluster.Discover(ctx) })
-	defaults := parallel.Start(func() (*config.Config, error) { return config.Default(), nil })
-	t, err := c.existing(ctx, a)
+	// Default keeps its result, so parsing it here overlaps the first requests.
+	parallel.Start(func() (*config.Config, error) { return config.Default(), nil })
+	r, err := c.findStored(ctx, a)
 	if err != nil {
 		return nil, err
 	}
-	r := &reading{target: t, stored: parallel.Start(func() (app.Inventory, error) { return c.store.ReadInventory(ctx, t.record) })}
 	catalog, err := discover()
 	if err != nil {
 		return nil, err
 	}
-	r.survey = c.newSurvey(ctx, catalog, t, options)
-	r.survey.needed = func(at place) bool {
-		stored, err := r.stored()
-		return err != nil || !stored.Current(t.record) || slices.ContainsFunc(stored.Resources, func(ref resource.Ref) bool { return at == place{ref.Key().GroupKind, ref.Namespace} })
-	}
-	cfg, err := defaults()
+	return r, r.prepare(ctx, c, catalog, options)
+}
+
+// findStored finds an app and begins to read its inventory. Searching needs prepare as well.
+func (c *Client) findStored(ctx context.Context, a App) (*reading, error) {
+	t, err := c.existing(ctx, a)
 	if err != nil {
 		return nil, err
 	}
-	if r.masker, err = t.masker(cfg); err != nil {
-		return nil, err
+	return &reading{target: t, stored: parallel.Start(func() (app.Inventory, error) { return c.store.ReadInventory(ctx, t.record) })}, nil
+}
+
+func (r *reading) prepare(ctx context.Context, c *Client, catalog *cluster.Catalog, options ReadOptions) (err error) {
+	r.survey = c.newSurvey(ctx, catalog, r.target, options)
+	r.survey.needed = func(at place) bool {
+		stored, err := r.stored()
+		return err != nil || !stored.Current(r.record) || neededBy(stored.Resources)(at)
 	}
-	return r, r.survey.awaitAPIs(ctx, r.survey.used)
+	if r.masker, err = r.target.masker(config.Default()); err != nil {
+		return err
+	}
+	return r.survey.awaitAPIs(ctx, r.survey.used)
 }
 
 func (r *reading) objects(ctx context.Context, apis []cluster.API) ([]*resource.Object, error) {

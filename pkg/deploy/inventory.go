@@ -65,15 +65,18 @@ func (r *reading) owned(ctx context.Context) ([]*resource.Object, error) {
 // Outputs returns an app's outputs as its last deploy left them or, if that stored none, as they are now.
 // Sensitive ones come without their value.
 func (c *Client) Outputs(ctx context.Context, a App) ([]app.Output, error) {
-	t, err := c.existing(ctx, a)
+	r, err := c.findStored(ctx, a)
 	if err != nil {
 		return nil, err
 	}
-	if stored, err := c.store.ReadInventory(ctx, t.record); err != nil || stored.Current(t.record) {
+	if stored, err := r.stored(); err != nil || stored.Current(r.record) {
 		return stored.Outputs, err
 	}
-	r, err := c.beginReading(ctx, a, ReadOptions{})
+	catalog, err := c.cluster.Discover(ctx)
 	if err != nil {
+		return nil, err
+	}
+	if err := r.prepare(ctx, c, catalog, ReadOptions{}); err != nil {
 		return nil, err
 	}
 	owned, err := r.owned(ctx)

@@ -10,6 +10,7 @@ import (
 	"github.com/davit-deploy/davit/pkg/parallel"
 	"github.com/davit-deploy/davit/pkg/plan"
 	"github.com/davit-deploy/davit/pkg/prepare"
+	"github.com/davit-deploy/davit/pkg/readiness"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
@@ -71,9 +72,7 @@ func (pl planner) readObjects(ctx context.Context, s *snapshot, sweep bool) erro
 func addUndiscovered(catalog *cluster.Catalog, live []*resource.Object) []cluster.API {
 	var added []cluster.API
 	for _, crd := range live {
-		if crd.GroupKind() != resource.CRD || !slices.ContainsFunc(resource.Maps(crd.Tree(), "status", "conditions"), func(condition resource.Tree) bool {
-			return condition["type"] == "Established" && condition["status"] == "True"
-		}) {
+		if crd.GroupKind() != resource.CRD || !readiness.Holds(crd, "Established") {
 			continue
 		}
 		apis := cluster.DefinedBy(crd)

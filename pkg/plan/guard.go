@@ -156,8 +156,13 @@ func providedByCluster(obj *resource.Object) bool {
 // Bulleted lists items one to a line, and counts those beyond what anyone would read.
 func Bulleted(items []string) string {
 	const most = 50
-	if len(items) > most {
-		items = append(items[:most:most], fmt.Sprintf("and %d more", len(items)-most))
+	return "- " + strings.Join(Abridge(items, most), "\n- ")
+}
+
+// Abridge replaces the items past the limit by their number.
+func Abridge(items []string, limit int) []string {
+	if len(items) <= limit {
+		return items
 	}
-	return "- " + strings.Join(items, "\n- ")
+	return append(items[:limit:limit], fmt.Sprintf("and %d more", len(items)-limit))
 }

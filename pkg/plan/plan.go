@@ -102,6 +102,18 @@ type Note struct {
 	Text     string
 }
 
+// SplitNotes returns the texts of the notes that tell of data loss, and of the others.
+func SplitNotes(notes []Note) (losses, others []string) {
+	for _, note := range notes {
+		if note.Kind == NoteDataLoss {
+			losses = append(losses, note.Text)
+		} else {
+			others = append(others, note.Text)
+		}
+	}
+	return losses, others
+}
+
 // Plan is what a run will do.
 type Plan struct {
 	// Changes have an operation or a wait: versioned resources, the other input, then deletions.

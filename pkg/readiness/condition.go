@@ -44,6 +44,11 @@ func findCondition(obj *resource.Object, name string) condition {
 	return condition{name: name}
 }
 
+// Holds reports whether the object has the named condition with the status True.
+func Holds(obj *resource.Object, name string) bool {
+	return findCondition(obj, name).status == conditionTrue
+}
+
 func (c condition) cause() string { return c.reason + " (message: " + c.message + ")" }
 
 // summary returns "Ready=False: Reason (message: text)", without the parts that are empty.

@@ -88,16 +88,9 @@ func scrubbed(state readiness.State, masker *mask.Masker) readiness.State {
 
 // Notes prints what a plan or a run has to say about its resources. What is about to be lost is never dropped.
 func (c *Console) Notes(notes []plan.Note) {
-	var grave, plain []string
-	for _, note := range notes {
-		if note.Kind == plan.NoteDataLoss {
-			grave = append(grave, note.Text)
-		} else {
-			plain = append(plain, note.Text)
-		}
-	}
-	c.Notice(plain...)
-	c.Important(grave...)
+	losses, others := plan.SplitNotes(notes)
+	c.Notice(others...)
+	c.Important(losses...)
 }
 
 // Checked prints the outcome of a server check.

@@ -18,6 +18,7 @@ import (
 	"github.com/davit-deploy/davit/pkg/diff"
 	"github.com/davit-deploy/davit/pkg/mask"
 	"github.com/davit-deploy/davit/pkg/parallel"
+	"github.com/davit-deploy/davit/pkg/plan"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
@@ -72,7 +73,6 @@ func (d *document) parse(data []byte) error {
 // Match fails unless the plan does what the expected one does. It compares masked forms, so it
 // sees which masked values change, but not what they change to.
 func (r *Report) Match(expected *Expected) error {
-	const listed = 50
 	actual, err := (&Report{plan: r.plan}).document()
 	if err != nil {
 		return err
@@ -84,7 +84,7 @@ func (r *Report) Match(expected *Expected) error {
 	for i, difference := range differences {
 		differences[i] = resource.Printable(difference, "")
 	}
-	return fmt.Errorf("The plan differs from the one in '%s'. Nothing was applied:\n- %s", expected.path, strings.Join(abridge(differences, listed), "\n- "))
+	return fmt.Errorf("The plan differs from the one in '%s'. Nothing was applied:\n%s", expected.path, plan.Bulleted(differences))
 }
 
 func (d *document) purpose() string {
@@ -163,7 +163,7 @@ func (p changePair) difference() (string, error) {
 		return "", err
 	}
 	slices.Sort(paths)
-	return fmt.Sprintf("%s: %s differs in %s", now.Ref, now.Op, strings.Join(abridge(slices.Compact(paths), named), ", ")), nil
+	return fmt.Sprintf("%s: %s differs in %s", now.Ref, now.Op, strings.Join(plan.Abridge(slices.Compact(paths), named), ", ")), nil
 }
 
 // sameJSON spares the decoding of what is the same to the letter, as most changes are.
@@ -208,12 +208,4 @@ func unnumbered(leaf any) any {
 		return mask.Placeholder
 	}
 	return leaf
-}
-
-// abridge replaces the items past the limit by their number.
-func abridge(items []string, limit int) []string {
-	if len(items) <= limit {
-		return items
-	}
-	return append(items[:limit:limit], fmt.Sprintf("and %d more", len(items)-limit))
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/davit-deploy/davit/pkg/parallel"
+	"github.com/davit-deploy/davit/pkg/plan"
 	"github.com/davit-deploy/davit/pkg/resource"
 	"github.com/davit-deploy/davit/pkg/textdiff"
 )
@@ -94,7 +95,7 @@ func (r *Report) overview(m markup) {
 		m.add(`<div class="%s" data-count="%d"><dt>%s</dt><dd>%d</dd></div>`, tile.name, tile.n, tile.name, tile.n)
 	}
 	m.add("</dl></header>\n")
-	losses, others := r.notes()
+	losses, others := plan.SplitNotes(r.plan.Notes)
 	if r.options.Unmasked {
 		callout(m, "delete", "Not masked", []string{"This page shows secret values."})
 	}
@@ -146,7 +147,7 @@ func row(e entry, box, context int) ([]byte, error) {
 		tally[line.Op]++
 	}
 	m.add(`<details class="%s" data-box="%d" data-fields="%s"><summary><i>%s</i> <span><small>%s</small> <b>%s</b></span> <small>%s</small> <small>%s</small> <span><ins>+%d</ins> <del>−%d</del></span></summary>`,
-		class, box, strings.Join(paths, " "), e.verb, ref.Kind, ref.Name, strings.Join(abridge(paths, namedFields), ", "), ref.Namespace, tally[textdiff.Added], tally[textdiff.Removed])
+		class, box, strings.Join(paths, " "), e.verb, ref.Kind, ref.Name, strings.Join(plan.Abridge(paths, namedFields), ", "), ref.Namespace, tally[textdiff.Added], tally[textdiff.Removed])
 	m.add("<p>%s", ref)
 	if e.Change.Strategy != "" {
 		m.add(", strategy: %s", e.Change.Strategy)

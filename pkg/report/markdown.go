@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/davit-deploy/davit/pkg/parallel"
+	"github.com/davit-deploy/davit/pkg/plan"
 	"github.com/davit-deploy/davit/pkg/resource"
 	"github.com/davit-deploy/davit/pkg/textdiff"
 )
@@ -42,7 +43,7 @@ func (r *Report) markdown(out *bytes.Buffer) error {
 		s.Create, s.Update, s.Delete, s.Exists, s.Unready, s.Unchanged)
 
 	var destructive, remarks, waiting []string
-	losses, others := r.notes()
+	losses, others := plan.SplitNotes(r.plan.Notes)
 	for _, text := range losses {
 		destructive = append(destructive, "**data loss** "+span(text))
 	}

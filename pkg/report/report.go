@@ -184,18 +184,6 @@ func verb(change *plan.Change) string {
 	return string(change.Op)
 }
 
-// notes returns the texts of the notes that tell of data loss, and of the others.
-func (r *Report) notes() (losses, others []string) {
-	for _, note := range r.plan.Notes {
-		if note.Kind == plan.NoteDataLoss {
-			losses = append(losses, note.Text)
-		} else {
-			others = append(others, note.Text)
-		}
-	}
-	return losses, others
-}
-
 func count(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun
