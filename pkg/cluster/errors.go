@@ -105,10 +105,24 @@ func Refused(err error) bool {
 	return answered && !uncertain && (status.Code < http.StatusInternalServerError || WebhookUnreachable(err))
 }
 
-// Describe returns an error that matches err, and that says so if the server gave it.
+// ServerSays quotes the server's message. Scripts match on this wording, which is kapp's.
+func ServerSays(message string, reason metav1.StatusReason) string {
+	return fmt.Sprintf("API server says: %s (reason: %s)", message, reason)
+}
+
+// Describe returns an error that matches err, worded by ServerSays if the server gave it.
 func Describe(err error) error {
 	if status, answered := Status(err); answered {
-		return fmt.Errorf("API server says: %w (reason: %s)", err, status.Reason)
+		return &describedError{text: ServerSays(err.Error(), status.Reason), cause: err}
 	}
 	return err
 }
+
+// describedError gives an error other words.
+type describedError struct {
+	text  string
+	cause error
+}
+
+func (e *describedError) Error() string { return e.text }
+func (e *describedError) Unwrap() error { return e.cause }

@@ -62,7 +62,9 @@ func (c *Client) do(ctx context.Context, r *request) error {
 
 func (c *Client) retry(ctx context.Context, r *request, attempt func() error) error {
 	var firstFault time.Time
-	start, pause, mayRenew := time.Now(), 20*time.Millisecond, c.renewable
+	start := time.Now()
+	backoff := Backoff{First: 20 * time.Millisecond, Max: time.Second}
+	mayRenew := c.renewable
 	for {
 		err := attempt()
 		switch {
@@ -85,24 +87,13 @@ func (c *Client) retry(ctx context.Context, r *request, attempt func() error) er
 		default:
 			return err
 		}
-		delay := pause
+		delay := backoff.Next()
 		if !urgent(ctx) && !initializing(err) {
-			delay = max(pause, retryAfter(err))
+			delay = max(delay, retryAfter(err))
 		}
 		if err := Sleep(ctx, delay+rand.N(delay/4)); err != nil {
 			return err
 		}
-		pause = min(2*pause, time.Second)
-	}
-}
-
-// Sleep waits for the duration, or returns the cause of the context's end.
-func Sleep(ctx context.Context, duration time.Duration) error {
-	select {
-	case <-time.After(duration):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
 	}
 }
 
