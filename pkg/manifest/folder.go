@@ -12,13 +12,13 @@ import (
 
 type folderWalk struct {
 	files, warnings []string
-	// open has the real path of each folder entered, and says whether the walk is still inside it.
-	open map[string]bool
+	// visited has the real path of each folder entered: true while the walk is still inside it.
+	visited map[string]bool
 }
 
 // listFolder returns the manifests below a folder, sorted bytewise.
 func listFolder(folder string) (files, warnings []string, err error) {
-	walk := folderWalk{open: map[string]bool{}}
+	walk := folderWalk{visited: map[string]bool{}}
 	if err := walk.enter(folder); err != nil {
 		return nil, nil, err
 	}
@@ -31,13 +31,15 @@ func (w *folderWalk) enter(folder string) error {
 	if err != nil {
 		return err
 	}
-	if inside, seen := w.open[target]; inside {
+	inside, seen := w.visited[target]
+	if inside {
 		return fmt.Errorf("%s: this link leads back to a folder that holds it", folder)
-	} else if seen {
+	}
+	if seen {
 		return nil
 	}
-	w.open[target] = true
-	defer func() { w.open[target] = false }()
+	w.visited[target] = true
+	defer func() { w.visited[target] = false }()
 
 	entries, err := os.ReadDir(target)
 	if err != nil {
@@ -60,13 +62,14 @@ func (w *folderWalk) enter(folder string) error {
 }
 
 func (w *folderWalk) visit(path string, mode fs.FileMode) error {
-	manifest := slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
+	isManifest := slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
 	if mode == fs.ModeSymlink {
 		info, err := os.Stat(path)
-		if errors.Is(err, fs.ErrNotExist) && !manifest {
+		if errors.Is(err, fs.ErrNotExist) && !isManifest {
 			w.warnings = append(w.warnings, path+": skipped, as this link leads nowhere")
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		mode = info.Mode()
@@ -74,9 +77,9 @@ func (w *folderWalk) visit(path string, mode fs.FileMode) error {
 	switch {
 	case mode.IsDir():
 		return w.enter(path)
-	case manifest && !mode.IsRegular():
+	case isManifest && !mode.IsRegular():
 		return fmt.Errorf("%s: not a regular file", path)
-	case manifest:
+	case isManifest:
 		w.files = append(w.files, path)
 	}
 	return nil

@@ -10,12 +10,12 @@ import (
 )
 
 // jsonReader turns JSON into YAML nodes, so that both formats get the same checks. The YAML parser
-// itself takes neither streams of values nor surrogate pairs.
+// itself accepts neither streams of values nor surrogate pairs.
 type jsonReader struct {
 	decoder *jsontext.Decoder
 	data    []byte
-	// line is that of data[counted].
-	line, counted int
+	// line is the line number at offset.
+	line, offset int
 }
 
 // jsonValues returns the values of a JSON stream; on an error, those before it.
@@ -23,12 +23,13 @@ func (c *chunk) jsonValues() ([]*yaml.Node, error) {
 	reader := jsonReader{decoder: new(jsontext.Decoder), data: withoutStartMarker(c.data), line: 1}
 	var roots []*yaml.Node
 	for {
-		start := len(reader.data) - len(bytes.TrimLeft(reader.data[reader.counted:], " \t\n"+byteOrderMark))
+		start := len(reader.data) - len(bytes.TrimLeft(reader.data[reader.offset:], " \t\n"+byteOrderMark))
 		if start == len(reader.data) {
 			return roots, nil
 		}
 		reader.advance(start)
-		reader.data, reader.counted = reader.data[start:], 0
+		reader.data = reader.data[start:]
+		reader.offset = 0
 		reader.decoder.Reset(bytes.NewBuffer(reader.data), jsontext.AllowDuplicateNames(true))
 		root, err := reader.node()
 		if err != nil {
@@ -44,10 +45,12 @@ func (c *chunk) jsonValues() ([]*yaml.Node, error) {
 	}
 }
 
+// advance counts the lines up to an offset.
 func (r *jsonReader) advance(offset int) {
-	if offset = min(offset, len(r.data)); offset > r.counted {
-		r.line += bytes.Count(r.data[r.counted:offset], []byte("\n"))
-		r.counted = offset
+	offset = min(offset, len(r.data))
+	if offset > r.offset {
+		r.line += bytes.Count(r.data[r.offset:offset], []byte("\n"))
+		r.offset = offset
 	}
 }
 

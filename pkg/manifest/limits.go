@@ -18,8 +18,8 @@ const (
 	urlTimeout         = time.Minute
 )
 
-// entryMarks are what can start a value. Their count bounds the memory that parsing will take, which
-// for dense text is a hundred times its size.
+// entryMarks are the characters that can start a value. Counting them bounds the memory of parsing,
+// which for dense text is a hundred times its size.
 var entryMarks = []string{"\n", ",", "[", "{", "- ", "? "}
 
 func checkSizes(chunks []*chunk) error {
@@ -36,7 +36,8 @@ func checkSizes(chunks []*chunk) error {
 		if entries > maxDocumentEntries {
 			return c.errorAt(1, tooMany, "document", maxDocumentEntries)
 		}
-		if total += entries; total > maxInputEntries {
+		total += entries
+		if total > maxInputEntries {
 			return c.errorAt(1, tooMany, "input", maxInputEntries)
 		}
 	}

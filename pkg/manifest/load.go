@@ -14,19 +14,20 @@ import (
 
 // loader gets the bytes of each source, within the limit on their total size.
 type loader struct {
-	stdin    io.Reader
-	room     int64
-	texts    []*text
-	warnings []string
+	stdin io.Reader
+	// remaining is how many more bytes may be read.
+	remaining int64
+	texts     []*text
+	warnings  []string
 }
 
 func (l *loader) loadAll(ctx context.Context, sources []string) error {
 	for _, source := range sources {
 		var err error
-		switch scheme, _, found := strings.Cut(source, "://"); {
+		switch {
 		case source == "-":
 			err = l.loadStdin()
-		case found && !strings.ContainsAny(scheme, `/\`):
+		case isURL(source):
 			err = l.loadURL(ctx, source)
 		default:
 			err = l.loadPath(source)
@@ -36,6 +37,11 @@ func (l *loader) loadAll(ctx context.Context, sources []string) error {
 		}
 	}
 	return nil
+}
+
+func isURL(source string) bool {
+	scheme, _, found := strings.Cut(source, "://")
+	return found && !strings.ContainsAny(scheme, `/\`)
 }
 
 func (l *loader) loadStdin() error {
@@ -109,11 +115,12 @@ func (l *loader) loadURL(ctx context.Context, address string) error {
 
 // add reads content to its end. size is what it is expected to hold, or 0 if that is unknown.
 func (l *loader) add(text *text, content io.Reader, size int64) error {
-	if size > l.room {
+	if size > l.remaining {
 		return inputTooLarge(text.name)
 	}
 	var err error
-	if content = io.LimitReader(content, l.room+1); size == 0 {
+	content = io.LimitReader(content, l.remaining+1)
+	if size == 0 {
 		text.data, err = io.ReadAll(content)
 	} else {
 		buffer := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
@@ -123,7 +130,8 @@ func (l *loader) add(text *text, content io.Reader, size int64) error {
 	if err != nil {
 		return fmt.Errorf("Reading %s: %w", text.source, err)
 	}
-	if l.room -= int64(len(text.data)); l.room < 0 {
+	l.remaining -= int64(len(text.data))
+	if l.remaining < 0 {
 		return inputTooLarge(text.name)
 	}
 	l.texts = append(l.texts, text)

@@ -5,11 +5,7 @@ package manifest
 import (
 	"context"
 	"io"
-	"runtime"
-	"slices"
-	"sync/atomic"
 
-	"github.com/davit-deploy/davit/pkg/parallel"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
@@ -40,8 +36,8 @@ func (in *Input) Objects() []*resource.Object {
 
 // Read reads each source: a file, a folder, an http or https URL, or "-" for stdin.
 func Read(ctx context.Context, sources []string, stdin io.Reader) (*Input, error) {
-	in := &loader{stdin: stdin, room: maxInputSize}
-	// A read from a terminal or a pipe cannot be cancelled, so it is left behind instead.
+	in := &loader{stdin: stdin, remaining: maxInputSize}
+	// A read from a terminal or a pipe cannot be cancelled, so on cancellation the goroutine is abandoned.
 	loaded := make(chan error, 1)
 	go func() { loaded <- in.loadAll(ctx, sources) }()
 	select {
@@ -70,77 +66,13 @@ func ParseField(holder *resource.Object, keys ...string) (*Input, error) {
 	origin := holder.Origin().At(path)
 	embedded := &text{source: origin.Source, name: origin.File, data: []byte(resource.String(holder.Tree(), keys...))}
 	if origin.File == "" {
-		embedded.source, embedded.name = path.String(), path.String()
+		embedded.source = path.String()
+		embedded.name = path.String()
 	}
-	if at, ok := origin.Locator.(*place); ok && at.isLiteral(path) {
+	if at, ok := origin.Locator.(*locator); ok && at.isLiteral(path) {
 		embedded.linesBefore = origin.Line
 	} else {
-		embedded.onlyLine = origin.Line
+		embedded.fixedLine = origin.Line
 	}
 	return parseAll(context.Background(), []*text{embedded}, nil)
-}
-
-func parseAll(ctx context.Context, texts []*text, warnings []string) (*Input, error) {
-	var chunks []*chunk
-	for _, text := range texts {
-		if err := text.normalize(); err != nil {
-			return nil, err
-		}
-		chunks = append(chunks, text.split()...)
-	}
-	if err := checkSizes(chunks); err != nil {
-		return nil, err
-	}
-	results, err := parseChunks(ctx, chunks)
-	if err != nil {
-		return nil, err
-	}
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
-	}
-
-	in := &Input{Warnings: warnings}
-	next := 0
-	for _, text := range texts {
-		file := File{Source: text.source, Name: text.name}
-		for documents := 0; next < len(chunks) && chunks[next].text == text; next++ {
-			result := results[next]
-			if result.err != nil {
-				return nil, result.err
-			}
-			for _, found := range result.objects {
-				origin := resource.Origin{
-					Source: text.source, File: text.name, Line: found.line,
-					Doc: documents + found.place.document + 1, Locator: found.place,
-				}
-				file.Objects = append(file.Objects, resource.New(found.tree, origin))
-			}
-			documents += result.documents
-			in.Warnings = append(in.Warnings, result.warnings...)
-		}
-		in.Files = append(in.Files, file)
-	}
-	return in, nil
-}
-
-// parseChunks takes chunks in order and stops at a failure, so all before the first failure are done.
-func parseChunks(ctx context.Context, chunks []*chunk) ([]result, error) {
-	results := make([]result, len(chunks))
-	var taken, aliased atomic.Int64
-	var failed atomic.Bool
-	work := func() error {
-		scalars := map[string]any{}
-		for !failed.Load() && ctx.Err() == nil {
-			i := int(taken.Add(1)) - 1
-			if i >= len(chunks) {
-				break
-			}
-			builder := builder{chunk: chunks[i], aliased: &aliased, scalars: scalars}
-			if results[i] = builder.build(); results[i].err != nil {
-				failed.Store(true)
-			}
-		}
-		return nil
-	}
-	return results, parallel.All(slices.Repeat([]func() error{work}, min(runtime.GOMAXPROCS(0), len(chunks)))...)
 }

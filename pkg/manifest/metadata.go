@@ -6,7 +6,7 @@ import (
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
-// wrongType is a field that would be dropped or refused later for its type.
+// wrongType is a metadata field whose value has the wrong type.
 type wrongType struct {
 	field resource.Path
 	want  string
@@ -38,7 +38,7 @@ var (
 	}
 )
 
-// checkMetadata requires strings of names, labels and annotations. It returns the tree with "" for
+// checkMetadata requires names, labels and annotations to be strings. It returns the tree with "" for
 // each null label and annotation, which is what the cluster stores when kubectl sends one.
 func checkMetadata(tree resource.Tree) (resource.Tree, *wrongType) {
 	for _, keys := range nameFields {
@@ -48,7 +48,8 @@ func checkMetadata(tree resource.Tree) (resource.Tree, *wrongType) {
 		}
 	}
 	paths := allMetadata
-	if group, _ := resource.SplitAPIVersion(resource.String(tree, "apiVersion")); tree["spec"] == nil || (resource.GroupKind{Group: group}).Custom() {
+	group, _ := resource.SplitAPIVersion(resource.String(tree, "apiVersion"))
+	if tree["spec"] == nil || (resource.GroupKind{Group: group}).Custom() {
 		paths = ownMetadata
 	}
 	var wrong *wrongType
@@ -68,7 +69,8 @@ func checkMetadata(tree resource.Tree) (resource.Tree, *wrongType) {
 					wrong = problem
 					break
 				}
-				metadata, changed = resource.With(metadata, entries, name), true
+				metadata = resource.With(metadata, entries, name)
+				changed = true
 			}
 			return metadata, changed
 		})

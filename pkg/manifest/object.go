@@ -11,35 +11,35 @@ import (
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
-// result is what one chunk held.
-type result struct {
-	objects   []found
+// chunkResult is what one chunk held.
+type chunkResult struct {
+	objects   []parsedObject
 	documents int
 	warnings  []string
 	err       error
 }
 
-// found is an object that lacks only the number of its document in the file.
-type found struct {
-	tree  resource.Tree
-	line  int
-	place *place
+// parsedObject is an object whose document number in the file is not known yet.
+type parsedObject struct {
+	tree    resource.Tree
+	line    int
+	locator *locator
 }
 
-func (b *builder) build() result {
+func (b *builder) build() chunkResult {
 	var roots []*yaml.Node
 	for root, err := range b.chunk.documents() {
 		if err == nil {
 			err = b.document(root)
 		}
 		if err != nil {
-			return result{err: err}
+			return chunkResult{err: err}
 		}
 		roots = append(roots, root)
 		b.documents++
 	}
 	b.chunk.parsed = weak.Make(&roots)
-	return b.result
+	return b.chunkResult
 }
 
 func (b *builder) document(root *yaml.Node) error {
@@ -54,7 +54,7 @@ func (b *builder) document(root *yaml.Node) error {
 	return b.object(value, root, nil)
 }
 
-// object takes what stands at path in the document with this root.
+// object adds the resource, or the list of resources, that is at path in a document.
 func (b *builder) object(value any, root *yaml.Node, path resource.Path) error {
 	node, line := locate(root, path)
 	tree, ok := value.(resource.Tree)
@@ -64,7 +64,7 @@ func (b *builder) object(value any, root *yaml.Node, path resource.Path) error {
 	if isList(tree) {
 		return b.items(resource.List(tree, "items"), tree, root, path.Append(resource.KeyPart("items")))
 	}
-	if advice := unrendered(tree, filepath.Base(b.chunk.text.name)); advice != "" {
+	if advice := renderAdvice(tree, filepath.Base(b.chunk.text.name)); advice != "" {
 		return b.chunk.errorAt(line, "%s", advice)
 	}
 	tree, wrong := checkMetadata(tree)
@@ -72,8 +72,8 @@ func (b *builder) object(value any, root *yaml.Node, path resource.Path) error {
 		_, line = locate(node, wrong.field)
 		return b.chunk.errorAt(line, "%s", wrong)
 	}
-	at := &place{chunk: b.chunk, document: b.documents, path: path}
-	b.objects = append(b.objects, found{tree: tree, line: b.chunk.fileLine(line), place: at})
+	at := &locator{chunk: b.chunk, document: b.documents, path: path}
+	b.objects = append(b.objects, parsedObject{tree: tree, line: b.chunk.fileLine(line), locator: at})
 	return nil
 }
 
@@ -82,7 +82,8 @@ func (b *builder) items(items []any, list resource.Tree, root *yaml.Node, path r
 	kind, typed := strings.CutSuffix(resource.String(list, "kind"), "List")
 	for i, item := range items {
 		if tree, ok := item.(resource.Tree); ok && typed && kind != "" && tree["kind"] == nil && tree["apiVersion"] == nil {
-			item = resource.With(resource.With(tree, kind, "kind"), list["apiVersion"], "apiVersion")
+			tree = resource.With(tree, kind, "kind")
+			item = resource.With(tree, list["apiVersion"], "apiVersion")
 		}
 		if err := b.object(item, root, path.Append(resource.IndexPart(i))); err != nil {
 			return err
@@ -110,8 +111,8 @@ func isList(tree resource.Tree) bool {
 	})
 }
 
-// unrendered says what to do about the input of another tool, or returns "".
-func unrendered(tree resource.Tree, fileName string) string {
+// renderAdvice says how to render a kustomization or a Helm chart. For anything else it returns "".
+func renderAdvice(tree resource.Tree, fileName string) string {
 	kindless := tree["kind"] == nil
 	switch {
 	case strings.HasPrefix(resource.String(tree, "apiVersion"), "kustomize.config.k8s.io/"),

@@ -15,7 +15,7 @@ import (
 const quotedStyles = yaml.DoubleQuotedStyle | yaml.SingleQuotedStyle | yaml.LiteralStyle | yaml.FoldedStyle
 
 func (b *builder) scalar(node *yaml.Node) (any, error) {
-	if b.chunk.text.damaged && strings.ContainsRune(node.Value, utf8.RuneError) {
+	if b.chunk.text.invalidUTF8 && strings.ContainsRune(node.Value, utf8.RuneError) {
 		return nil, b.chunk.errorAt(node.Line, "a value holds bytes that are not UTF-8; save the file as UTF-8")
 	}
 	var value any
@@ -25,13 +25,14 @@ func (b *builder) scalar(node *yaml.Node) (any, error) {
 			b.warn(node.Line, "a tag is ignored; quote a value that starts with '!'")
 		}
 		var fits bool
-		if value, fits = taggedScalar(node.ShortTag(), node.Value); !fits {
+		value, fits = taggedScalar(node.ShortTag(), node.Value)
+		if !fits {
 			return nil, b.chunk.errorAt(node.Line, "the value does not fit its tag %s", node.ShortTag())
 		}
 	case node.Style&quotedStyles != 0:
 		return node.Value, nil
 	default:
-		value = b.sharedScalar(node.Value)
+		value = b.cachedScalar(node.Value)
 	}
 	if number, ok := value.(float64); ok && (math.IsInf(number, 0) || math.IsNaN(number)) {
 		return nil, b.chunk.errorAt(node.Line, "JSON has no infinite or undefined numbers; quote the value")
@@ -39,15 +40,16 @@ func (b *builder) scalar(node *yaml.Node) (any, error) {
 	return value, nil
 }
 
-// sharedScalar resolves and keeps each short word once: manifests repeat the same few keys and values.
-func (b *builder) sharedScalar(text string) any {
+// cachedScalar is plainScalar with a cache for short words: manifests repeat the same few keys and values.
+func (b *builder) cachedScalar(text string) any {
 	const maxLength, maxCount = 32, 4096
 	if len(text) > maxLength {
 		return plainScalar(text)
 	}
 	value, found := b.scalars[text]
 	if !found {
-		if value = plainScalar(text); len(b.scalars) < maxCount {
+		value = plainScalar(text)
+		if len(b.scalars) < maxCount {
 			b.scalars[text] = value
 		}
 	}

@@ -17,8 +17,8 @@ func (c *chunk) documents() iter.Seq2[*yaml.Node, error] {
 	return func(yield func(*yaml.Node, error) bool) {
 		var jsonErr error
 		if startsLikeJSON(c.data) {
-			var roots []*yaml.Node
-			if roots, jsonErr = c.jsonValues(); jsonErr == nil {
+			roots, err := c.jsonValues()
+			if err == nil {
 				for _, root := range roots {
 					if !yield(root, nil) {
 						return
@@ -26,15 +26,17 @@ func (c *chunk) documents() iter.Seq2[*yaml.Node, error] {
 				}
 				return
 			}
-			// YAML's flow style starts alike. Only JSON puts one value straight after another.
-			if len(roots) == 0 {
-				jsonErr = nil
+			// This may be YAML's flow style. If YAML fails too, and a whole JSON value came first,
+			// the text is a JSON stream and the JSON error is the one that helps.
+			if len(roots) > 0 {
+				jsonErr = err
 			}
 		}
 		decoder := yaml.NewDecoder(bytes.NewReader(withoutVersion(c.data)))
 		for {
 			var document yaml.Node
-			switch err := decoder.Decode(&document); {
+			err := decoder.Decode(&document)
+			switch {
 			case errors.Is(err, io.EOF):
 				return
 			case err != nil && jsonErr != nil:
@@ -43,7 +45,8 @@ func (c *chunk) documents() iter.Seq2[*yaml.Node, error] {
 			case err != nil:
 				yield(nil, c.syntaxError(err))
 				return
-			case len(document.Content) > 0 && !yield(document.Content[0], nil):
+			}
+			if len(document.Content) > 0 && !yield(document.Content[0], nil) {
 				return
 			}
 		}
@@ -75,7 +78,8 @@ func (c *chunk) syntaxError(err error) error {
 	if !ok {
 		return c.errorAt(1, "invalid YAML")
 	}
-	line, opened := max(problem.Mark.Line, 1), problem.ContextMark.Line
+	line := max(problem.Mark.Line, 1)
+	opened := problem.ContextMark.Line
 	switch {
 	case problem.Stage == yaml.ReaderStage:
 		at := bytes.IndexFunc(c.data, func(r rune) bool {
@@ -94,36 +98,34 @@ func (c *chunk) syntaxError(err error) error {
 	case opened == 0 || opened == line:
 		return c.explain(line, line, "invalid YAML: "+problem.Message)
 	case strings.Contains(problem.ContextMsg, "simple key") || strings.Contains(problem.ContextMsg, "quoted scalar"):
-		// What is left open shows only lines later.
+		// The library notices an unclosed quote or a missing colon only lines later.
 		return c.explain(opened, line, "invalid YAML: "+problem.Message+" "+problem.ContextMsg)
 	}
 	context := fmt.Sprintf("%s that starts on line %d", problem.ContextMsg, c.fileLine(opened))
 	return c.explain(line, line, "invalid YAML: "+problem.Message+" "+context)
 }
 
-// explain reports a problem at a line, unless the first line or those from just before it to last show a
-// well-known cause. A merge conflict anywhere in the chunk is such a cause.
+// explain returns the error for a syntax problem between two lines. If the text shows a well-known
+// cause, such as a merge conflict or a tab, the error names that cause instead.
 func (c *chunk) explain(line, last int, problem string) error {
 	var cause error
 	number := 0
 	for content := range bytes.Lines(c.data) {
 		number++
-		body := bytes.TrimLeft(content, " \t")
-		switch {
-		case bytes.HasPrefix(content, []byte("<<<<<<< ")):
+		if bytes.HasPrefix(content, []byte("<<<<<<< ")) {
 			return c.errorAt(number, "found a merge conflict marker; resolve the conflict first")
-		case cause != nil || number < line-1 && number > 1 || number > last || bytes.HasPrefix(body, []byte("#")):
-		case bytes.HasPrefix(content, []byte("```")):
-			cause = c.errorAt(number, "found a Markdown code fence (```); remove it")
-		case bytes.HasPrefix(body, []byte("//")) || bytes.HasPrefix(body, []byte("/*")):
-			cause = c.errorAt(number, "found a comment in a style that neither JSON nor YAML has; remove it")
-		case bytes.Contains(content, []byte(":\u00a0")) || bytes.HasPrefix(body, []byte("\u00a0")):
-			cause = c.errorAt(number, "found a no-break space (U+00A0) in place of a space")
-		case bytes.HasPrefix(body, []byte("{{")) || number >= line && bytes.Contains(body, []byte(" {{")):
-			cause = c.errorAt(number, "found a template expression ({{ }}); render the file first, for example with 'helm template'")
-		case number < line:
-		case bytes.ContainsRune(content[:len(content)-len(body)], '\t') && !startsLikeJSON(c.data):
-			cause = c.errorAt(number, "found a tab in the indentation, where YAML allows only spaces")
+		}
+		// The cause can be on the first line, or on the line before the one that the library blames.
+		suspect := number <= last && (number == 1 || number >= line-1)
+		if cause != nil || !suspect {
+			continue
+		}
+		mistake := foreignSyntax(content)
+		if mistake == "" && number >= line {
+			mistake = c.mistakeInBlamedLine(content)
+		}
+		if mistake != "" {
+			cause = c.errorAt(number, "%s", mistake)
 		}
 	}
 	if start := bytes.TrimSpace(c.data); bytes.HasPrefix(start, []byte("<")) && !bytes.HasPrefix(start, []byte("<<")) {
@@ -134,4 +136,40 @@ func (c *chunk) explain(line, last int, problem string) error {
 	}
 	// The end of the input counts as a line of its own for the library.
 	return c.errorAt(max(min(line, number), 1), "%s", problem)
+}
+
+const foundTemplate = "found a template expression ({{ }}); render the file first, for example with 'helm template'"
+
+// foreignSyntax describes what a line has that YAML never allows, or returns "".
+func foreignSyntax(line []byte) string {
+	body := bytes.TrimLeft(line, " \t")
+	switch {
+	case bytes.HasPrefix(body, []byte("#")):
+		return ""
+	case bytes.HasPrefix(line, []byte("```")):
+		return "found a Markdown code fence (```); remove it"
+	case bytes.HasPrefix(body, []byte("//")) || bytes.HasPrefix(body, []byte("/*")):
+		return "found a comment in a style that neither JSON nor YAML has; remove it"
+	case bytes.Contains(line, []byte(":\u00a0")) || bytes.HasPrefix(body, []byte("\u00a0")):
+		return "found a no-break space (U+00A0) in place of a space"
+	case bytes.HasPrefix(body, []byte("{{")):
+		return foundTemplate
+	}
+	return ""
+}
+
+// mistakeInBlamedLine describes what can be valid elsewhere, but is the likely cause in a line that
+// failed to parse. It returns "" if there is nothing.
+func (c *chunk) mistakeInBlamedLine(line []byte) string {
+	body := bytes.TrimLeft(line, " \t")
+	indentation := line[:len(line)-len(body)]
+	switch {
+	case bytes.HasPrefix(body, []byte("#")):
+		return ""
+	case bytes.Contains(body, []byte(" {{")):
+		return foundTemplate
+	case bytes.ContainsRune(indentation, '\t') && !startsLikeJSON(c.data):
+		return "found a tab in the indentation, where YAML allows only spaces"
+	}
+	return ""
 }

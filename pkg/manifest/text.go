@@ -18,24 +18,27 @@ const byteOrderMark = "\ufeff"
 type text struct {
 	source, name string
 	data         []byte
-	// damaged says that bytes which were not UTF-8 have been replaced. That is harmless in a comment.
-	damaged bool
-	// The lines of a field's text follow linesBefore others or, unless onlyLine is 0, all count as that one.
-	linesBefore, onlyLine int
+	// invalidUTF8 says that bytes which were not UTF-8 have been replaced. That is harmless in a comment.
+	invalidUTF8 bool
+	// linesBefore is how many lines of the file come before the text of a "|" field.
+	linesBefore int
+	// fixedLine, unless it is 0, is reported for every line: a quoted field has no lines of its own.
+	fixedLine int
 }
 
 func fileText(path string, data []byte) *text {
 	return &text{source: "file '" + path + "'", name: path, data: data}
 }
 
-// normalize leaves UTF-8 with "\n" line ends, and drops the byte-order marks that joining files leaves.
+// normalize converts the text to UTF-8 with "\n" line ends. It drops byte-order marks at the start of
+// any line, where concatenating files leaves them.
 func (t *text) normalize() error {
-	if t.damaged = !utf8.Valid(t.data); t.damaged {
+	if !utf8.Valid(t.data) {
 		decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), t.data)
 		if err != nil {
 			return fmt.Errorf("Reading %s: %w", t.source, err)
 		}
-		t.damaged = !utf8.Valid(decoded)
+		t.invalidUTF8 = !utf8.Valid(decoded)
 		t.data = bytes.ToValidUTF8(decoded, []byte(string(utf8.RuneError)))
 	}
 	t.data = bytes.TrimLeft(t.data, byteOrderMark)
@@ -54,7 +57,7 @@ type chunk struct {
 	linesBefore int
 
 	lock sync.Mutex
-	// parsed serves a burst of questions about lines without keeping the nodes alive.
+	// parsed caches the nodes for lookups of lines, until the garbage collector needs the memory.
 	parsed weak.Pointer[[]*yaml.Node]
 }
 
@@ -65,15 +68,17 @@ const chunkSize = 32 << 10
 // line is all that needs a look. A document that may be JSON gets a chunk to itself.
 func (t *text) split() []*chunk {
 	var chunks []*chunk
-	start, startLine := 0, 0
-	offset, line := 0, 0
+	var start, startLine int // of the current chunk
+	var offset, line int     // of the current line
 	cut := func(skip int) {
 		if offset > start {
 			chunks = append(chunks, &chunk{text: t, data: t.data[start:offset], linesBefore: startLine})
 		}
-		start, startLine = offset+skip, line
+		start = offset + skip
+		startLine = line
 	}
-	json, directives := startsLikeJSON(t.data), false
+	json := startsLikeJSON(t.data)
+	directives := false
 	for content := range bytes.Lines(t.data) {
 		switch {
 		case content[0] == '%':
@@ -86,7 +91,7 @@ func (t *text) split() []*chunk {
 			}
 			directives = false
 		case isMarker(content, "..."):
-			// The parser takes only an explicit start after an explicit end, so it is not shown the end.
+			// After "..." the parser would insist on "---", so the marker is left out of both chunks.
 			cut(len("..."))
 			json = startsLikeJSON(t.data[start:])
 		}
@@ -116,8 +121,8 @@ func startsLikeJSON(data []byte) bool {
 
 // fileLine turns a line of the chunk into one of the file.
 func (c *chunk) fileLine(line int) int {
-	if c.text.onlyLine != 0 {
-		return c.text.onlyLine
+	if c.text.fixedLine != 0 {
+		return c.text.fixedLine
 	}
 	return c.text.linesBefore + c.linesBefore + line
 }

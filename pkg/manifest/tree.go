@@ -12,11 +12,11 @@ import (
 
 // builder turns the nodes of one chunk into objects.
 type builder struct {
-	result
+	chunkResult
 	chunk *chunk
-	// aliased is the size that aliases have added to the whole input.
-	aliased *atomic.Int64
-	scalars map[string]any
+	// aliasedSize is the size that aliases have added to the whole input.
+	aliasedSize *atomic.Int64
+	scalars     map[string]any
 
 	anchors map[*yaml.Node]anchored
 	// size and deepest measure what was built so far as if aliases were written out.
@@ -24,7 +24,8 @@ type builder struct {
 	deepest int
 }
 
-// anchored is a value that aliases share. Sharing costs nothing here, but all later steps walk each copy.
+// anchored is a value that aliases refer to. Its size counts once for each alias, because later
+// steps walk every use of it.
 type anchored struct {
 	value  any
 	size   int64
@@ -38,7 +39,8 @@ func (b *builder) value(node *yaml.Node, depth int) (any, error) {
 	if node.Anchor == "" {
 		return b.content(node, depth)
 	}
-	size, deepest := b.size, b.deepest
+	size := b.size
+	deepest := b.deepest
 	b.deepest = depth
 	value, err := b.content(node, depth)
 	if b.anchors == nil {
@@ -59,10 +61,11 @@ func (b *builder) content(node *yaml.Node, depth int) (any, error) {
 	case yaml.SequenceNode:
 		list := make([]any, len(node.Content))
 		for i, child := range node.Content {
-			var err error
-			if list[i], err = b.value(child, depth+1); err != nil {
+			item, err := b.value(child, depth+1)
+			if err != nil {
 				return nil, err
 			}
+			list[i] = item
 		}
 		return list, nil
 	case yaml.AliasNode:
@@ -72,6 +75,7 @@ func (b *builder) content(node *yaml.Node, depth int) (any, error) {
 	}
 }
 
+// grow counts a node towards the limits on size and nesting.
 func (b *builder) grow(node *yaml.Node, size int64, depth int) error {
 	if depth > maxDepth {
 		return b.chunk.errorAt(node.Line, "%s", tooDeep)
@@ -86,7 +90,8 @@ func (b *builder) alias(node *yaml.Node, depth int) (any, error) {
 	if !found {
 		return nil, b.chunk.errorAt(node.Line, "%s", unknownAlias)
 	}
-	if b.aliased.Add(target.size) > maxAliasedSize {
+	total := b.aliasedSize.Add(target.size)
+	if total > maxAliasedSize {
 		return nil, b.chunk.errorAt(node.Line, "aliases expand to more than the limit of %d MiB", maxAliasedSize/mebibyte)
 	}
 	return target.value, b.grow(node, target.size, depth+target.height)
@@ -119,7 +124,8 @@ func (b *builder) mapping(node *yaml.Node, depth int) (resource.Tree, error) {
 			}
 			continue
 		}
-		switch earlier, repeated := tree[key]; {
+		earlier, repeated := tree[key]
+		switch {
 		case !repeated:
 		case merged[key]:
 			delete(merged, key)
@@ -148,7 +154,8 @@ func (b *builder) merge(tree resource.Tree, merged map[string]bool, keyNode *yam
 			if earlier, found := tree[key]; found && !merged[key] && !resource.Equal(earlier, entries[key]) {
 				b.warn(keyNode.Line, "the merge key (<<) replaces the key %q above it; put it first to let that key win", key)
 			}
-			tree[key], merged[key] = entries[key], true
+			tree[key] = entries[key]
+			merged[key] = true
 		}
 	}
 	return nil

@@ -7,32 +7,32 @@ import (
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
-// learntFields returns what is masked in a live object although no rule at hand matches it.
-func (m *Masker) learntFields(obj *resource.Object) Fields {
+// learnedFields returns what is masked in a live object although no rule at hand matches it.
+func (m *Masker) learnedFields(obj *resource.Object) Fields {
 	if obj.UID() == "" {
 		return nil
 	}
-	found, _ := m.remembered.Load(obj.UID())
+	found, _ := m.storedMasks.Load(obj.UID())
 	fields, _ := found.(Fields)
 	if resource.Has(obj.Tree(), "metadata", "ownerReferences") {
 		association, _ := obj.Label(resource.LabelAssociation)
-		found, _ = m.inherited.Load(association)
+		found, _ = m.inheritedMasks.Load(association)
 		inherited, _ := found.(Fields)
 		fields = slices.Concat(fields, inherited)
 	}
 	return fields
 }
 
-// remember keeps masked what the stored input has placeholders for. A label app has no record to
-// keep its rules in.
-func (m *Masker) remember(live *resource.Object) {
+// readStoredMasks masks the fields that have a placeholder in the object's stored input. A label app
+// needs this, as it has no record to keep its rules in.
+func (m *Masker) readStoredMasks(live *resource.Object) {
 	stored, _ := live.Annotation(resource.AnnotationOriginal)
 	// JSON escapes the placeholder's first character.
 	if live.GroupKind() == resource.Secret || !strings.Contains(stored, Placeholder[1:]) {
 		return
 	}
 	if input, err := resource.ParseObject([]byte(stored)); err == nil {
-		m.remembered.Store(live.UID(), placeholders(nil, input.Tree()))
+		m.storedMasks.Store(live.UID(), placeholders(nil, input.Tree()))
 	}
 }
 
@@ -54,9 +54,9 @@ func placeholders(path resource.Path, value any) (fields Fields) {
 	return fields
 }
 
-// bequeath masks a workload's templates in what is made from them. ReplicaSets, revisions, Jobs and
+// inheritMasks masks a workload's templates in what is made from them. ReplicaSets, revisions, Jobs and
 // Pods outlive a change, so they hold values that no input has any more.
-func (m *Masker) bequeath(workload *resource.Object) {
+func (m *Masker) inheritMasks(workload *resource.Object) {
 	spec := resource.Map(workload.Tree(), "spec")
 	if spec["template"] == nil && spec["jobTemplate"] == nil || workload.UID() != "" && workload.Transient() {
 		return
@@ -68,15 +68,16 @@ func (m *Masker) bequeath(workload *resource.Object) {
 		}
 		copies = append(copies, path, resource.NewPath("data").Append(path...))
 		for rest := path; len(rest) > 1 && rest[0].SelectsKey("spec") && (rest[1].SelectsKey("template") || rest[1].SelectsKey("jobTemplate")); {
-			if rest = rest[2:]; len(rest) == 0 {
+			rest = rest[2:]
+			if len(rest) == 0 {
 				rest = resource.NewPath("spec")
 			}
 			copies = append(copies, rest)
 		}
 	}
 	if association, found := workload.Label(resource.LabelAssociation); found && len(copies) > 0 {
-		earlier, _ := m.inherited.Load(association)
+		earlier, _ := m.inheritedMasks.Load(association)
 		known, _ := earlier.(Fields)
-		m.inherited.Store(association, append(copies, known...))
+		m.inheritedMasks.Store(association, append(copies, known...))
 	}
 }

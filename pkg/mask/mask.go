@@ -18,9 +18,10 @@ const Placeholder = "<-- value not shown"
 // It is safe for concurrent use.
 type Masker struct {
 	rules []config.PathRule
-	// remembered has, by UID, the Fields that were masked when a live object was written.
-	// inherited has, by association label, those of objects that are made from a masked template.
-	remembered, inherited sync.Map
+	// storedMasks has, by UID, the Fields that were masked when a live object was written.
+	storedMasks sync.Map
+	// inheritedMasks has, by association label, the Fields of objects that are made from a masked template.
+	inheritedMasks sync.Map
 
 	mu       sync.Mutex
 	objects  []*resource.Object
@@ -44,7 +45,7 @@ func (m *Masker) Fields(versions ...*resource.Object) Fields {
 	}
 	for _, obj := range versions {
 		if obj != nil {
-			fields = append(fields, m.learntFields(obj)...)
+			fields = append(fields, m.learnedFields(obj)...)
 		}
 	}
 	return fields
@@ -72,7 +73,7 @@ func (m *Masker) Check(obj *resource.Object) error {
 			continue
 		}
 		var err error
-		misfits(rule.Path, obj.Tree(), func(field resource.Path, _ any) (any, bool) {
+		editMismatches(rule.Path, obj.Tree(), func(field resource.Path, _ any) (any, bool) {
 			err = fmt.Errorf("Masking %s (%s): the path %s of the mask rule at %s does not fit the field %s",
 				obj, obj.Origin().At(field), rule.Path, rule.Origin, field)
 			return nil, false
@@ -84,8 +85,8 @@ func (m *Masker) Check(obj *resource.Object) error {
 	return nil
 }
 
-// misfits edits each value on the way to a path that is not the map or list which the path expects.
-func misfits(path resource.Path, tree resource.Tree, edit resource.Edit) resource.Tree {
+// editMismatches edits each value on the way to a path that is not the map or list which the path expects.
+func editMismatches(path resource.Path, tree resource.Tree, edit resource.Edit) resource.Tree {
 	for depth := 1; depth < len(path); depth++ {
 		tree = path[:depth].Update(tree, func(field resource.Path, value any) (any, bool) {
 			_, isMap := value.(resource.Tree)
@@ -111,10 +112,10 @@ func (f Fields) replace(tree resource.Tree, textFor func(value any) string) reso
 		if _, done := value.(hidden); done {
 			return value
 		}
-		return hidden{textFor(reveal(value))}
+		return hidden{textFor(unwrap(value))}
 	}
 	for _, path := range f {
-		tree = misfits(path, tree, func(_ resource.Path, value any) (any, bool) { return hide(value), true })
+		tree = editMismatches(path, tree, func(_ resource.Path, value any) (any, bool) { return hide(value), true })
 		tree = path.Update(tree, func(_ resource.Path, value any) (any, bool) {
 			switch value := value.(type) {
 			case nil:
@@ -135,11 +136,11 @@ func (f Fields) replace(tree resource.Tree, textFor func(value any) string) reso
 			return hide(value), true
 		})
 	}
-	tree, _ = reveal(tree).(resource.Tree)
+	tree, _ = unwrap(tree).(resource.Tree)
 	return tree
 }
 
-func reveal(value any) any {
+func unwrap(value any) any {
 	return resource.MapLeaves(value, func(leaf any) any {
 		if mark, ok := leaf.(hidden); ok {
 			return mark.text

@@ -16,15 +16,16 @@ import (
 // masked: the fields that were so when they were written, and the copies of their templates.
 func (m *Masker) Learn(objects ...*resource.Object) {
 	for _, obj := range objects {
-		m.remember(obj)
-		m.bequeath(obj)
+		m.readStoredMasks(obj)
+		m.inheritMasks(obj)
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.objects, m.scrubber = append(m.objects, objects...), nil
+	m.objects = append(m.objects, objects...)
+	m.scrubber = nil
 }
 
-// Scrub hides learnt values, plain, quoted or in base64, in text that davit did not write itself:
+// Scrub hides learned values, plain, quoted or in base64, in text that davit did not write itself:
 // the server's messages, conditions, events and logs.
 func (m *Masker) Scrub(text string) string {
 	if text == "" {
@@ -103,7 +104,8 @@ func addSpellings(secrets map[string]bool, leaf any, mayBeEncoded bool) {
 		values = append(values, string(resource.JSON(leaf)))
 	}
 	for _, value := range values {
-		goQuoted, jsonQuoted := strconv.Quote(value), string(resource.JSON(value))
+		goQuoted := strconv.Quote(value)
+		jsonQuoted := string(resource.JSON(value))
 		for _, spelling := range []string{
 			strings.TrimSpace(value),
 			base64.StdEncoding.EncodeToString([]byte(value)),
@@ -115,7 +117,8 @@ func addSpellings(secrets map[string]bool, leaf any, mayBeEncoded bool) {
 		}
 		// Logs are read line by line.
 		for line := range strings.Lines(value) {
-			if line = strings.TrimSpace(line); len(line) >= distinctiveLength {
+			line = strings.TrimSpace(line)
+			if len(line) >= distinctiveLength {
 				secrets[line] = true
 			}
 		}

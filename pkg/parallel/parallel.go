@@ -20,18 +20,21 @@ func Guard(work func() error) (err error) {
 	return work()
 }
 
+// panicSite returns the innermost function on the stack that is not part of the Go runtime.
 func panicSite() string {
 	callers := make([]uintptr, 16)
-	frames := runtime.CallersFrames(callers[:runtime.Callers(3, callers)])
+	count := runtime.Callers(3, callers)
+	frames := runtime.CallersFrames(callers[:count])
 	for {
-		if frame, more := frames.Next(); !more || !strings.HasPrefix(frame.Function, "runtime.") {
+		frame, more := frames.Next()
+		if !more || !strings.HasPrefix(frame.Function, "runtime.") {
 			return fmt.Sprintf("%s:%d", frame.Function, frame.Line)
 		}
 	}
 }
 
-// Each calls work for every item on up to limit goroutines. It starts no item after one has failed,
-// and returns the error of the earliest that did, so that the same input always gives the same error.
+// Each calls work for every item, on up to limit goroutines. It starts no item after one has failed.
+// It returns the error of the failed item with the lowest index, so the same input gives the same error.
 func Each[T any](items []T, limit int, work func(index int, item T) error) error {
 	var (
 		next     atomic.Int64
@@ -40,16 +43,24 @@ func Each[T any](items []T, limit int, work func(index int, item T) error) error
 		failure  error
 		failedAt = len(items)
 	)
+	fail := func(index int, err error) {
+		next.Store(int64(len(items)))
+		mu.Lock()
+		defer mu.Unlock()
+		if index < failedAt {
+			failure = err
+			failedAt = index
+		}
+	}
 	for range min(limit, len(items)) {
 		workers.Go(func() {
-			for i := int(next.Add(1) - 1); i < len(items); i = int(next.Add(1) - 1) {
+			for {
+				i := int(next.Add(1) - 1)
+				if i >= len(items) {
+					return
+				}
 				if err := Guard(func() error { return work(i, items[i]) }); err != nil {
-					next.Store(int64(len(items)))
-					mu.Lock()
-					if i < failedAt {
-						failure, failedAt = err, i
-					}
-					mu.Unlock()
+					fail(i, err)
 				}
 			}
 		})
@@ -58,7 +69,7 @@ func Each[T any](items []T, limit int, work func(index int, item T) error) error
 	return failure
 }
 
-// Map is Each for work that keeps a processor busy and has a result.
+// Map calls work for every item, on one goroutine per processor, and returns the results in order.
 func Map[T, R any](items []T, work func(item T) (R, error)) ([]R, error) {
 	results := make([]R, len(items))
 	err := Each(items, runtime.GOMAXPROCS(0), func(i int, item T) (err error) {
@@ -68,7 +79,7 @@ func Map[T, R any](items []T, work func(item T) (R, error)) ([]R, error) {
 	return results, err
 }
 
-// All runs the tasks at once and returns the first one's error, in the order given.
+// All runs the tasks at once. If several fail, it returns the error of the first in the list.
 func All(tasks ...func() error) error {
 	return Each(tasks, len(tasks), func(_ int, task func() error) error { return task() })
 }

@@ -1,10 +1,8 @@
 package resource
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"time"
@@ -35,10 +33,12 @@ func (s *Selection) SetAge(age string, now time.Time) error {
 		return nil
 	}
 	duration, err := time.ParseDuration(age[:len(age)-1])
-	sign, moment := age[len(age)-1], now.Add(-duration)
+	sign := age[len(age)-1]
+	moment := now.Add(-duration)
 	switch {
 	case err != nil || duration < 0 || sign != '+' && sign != '-':
-		return errors.New("Expected age filter to be either empty or parseable time.Duration (example: 5m+, 24h-; valid units: ns, us, ms, s, m, h)")
+		return errors.New("Expected age filter to be either empty or parseable time.Duration " +
+			"(example: 5m+, 24h-; valid units: ns, us, ms, s, m, h)")
 	case sign == '+':
 		s.CreatedBefore = &moment
 	default:
@@ -148,77 +148,7 @@ func (n filterNode) compile() (predicate[*Object], error) {
 		return allOf(append(tests, selected...)), err
 	}
 	if len(tests) == 0 {
-		return negate(allOf(tests)), nil
+		return func(*Object) bool { return false }, nil
 	}
 	return allOf(tests), nil
-}
-
-// parseExpression refuses unknown keys, since a misspelt one would widen what a delete takes.
-func parseExpression[N, T any](text string, compile func(N) (predicate[T], error)) (predicate[T], error) {
-	if text == "" {
-		return nil, nil
-	}
-	var root N
-	decoder := json.NewDecoder(strings.NewReader(text))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&root); err != nil {
-		return nil, fmt.Errorf("parsing filter: %w", err)
-	}
-	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
-		return nil, errors.New("parsing filter: unexpected text after the JSON object")
-	}
-	test, err := compile(root)
-	if err != nil {
-		return nil, fmt.Errorf("parsing filter: %w", err)
-	}
-	return test, nil
-}
-
-type predicate[T any] func(T) bool
-
-func allOf[T any](tests []predicate[T]) predicate[T] {
-	return func(subject T) bool {
-		return !slices.ContainsFunc(tests, func(test predicate[T]) bool { return !test(subject) })
-	}
-}
-
-func anyOf[T any](tests []predicate[T]) predicate[T] {
-	return func(subject T) bool {
-		return slices.ContainsFunc(tests, func(test predicate[T]) bool { return test(subject) })
-	}
-}
-
-func negate[T any](test predicate[T]) predicate[T] {
-	return func(subject T) bool { return !test(subject) }
-}
-
-func compileEach[N, T any](nodes []N, compile func(N) (predicate[T], error)) ([]predicate[T], error) {
-	tests := make([]predicate[T], len(nodes))
-	for i, node := range nodes {
-		var err error
-		if tests[i], err = compile(node); err != nil {
-			return nil, err
-		}
-	}
-	return tests, nil
-}
-
-// compileLogic returns the tests that a node's logical operators stand for, all of which must hold.
-func compileLogic[N, T any](and, or []N, not *N, compile func(N) (predicate[T], error)) ([]predicate[T], error) {
-	tests, err := compileEach(and, compile)
-	if err != nil {
-		return nil, err
-	}
-	if or != nil {
-		alternatives, err := compileEach(or, compile)
-		if err != nil {
-			return nil, err
-		}
-		tests = append(tests, anyOf(alternatives))
-	}
-	if not != nil {
-		excluded, err := compile(*not)
-		return append(tests, negate(excluded)), err
-	}
-	return tests, nil
 }

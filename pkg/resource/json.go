@@ -13,8 +13,8 @@ import (
 // Decoder reads objects and trees from JSON that a cluster sent or that a deploy stored.
 type Decoder struct {
 	*jsontext.Decoder
-	// shared holds each short string once: a list repeats the same keys and values for every item.
-	shared map[string]any
+	// interned holds each short string once: a list repeats the same keys and values for every item.
+	interned map[string]any
 	// managedFields belongs to the object being read.
 	managedFields []byte
 	scratch       []byte
@@ -26,16 +26,16 @@ func NewDecoder(data []byte) *Decoder { return NewStreamDecoder(bytes.NewBuffer(
 // NewStreamDecoder reads one value after another as they arrive.
 func NewStreamDecoder(stream io.Reader) *Decoder {
 	return &Decoder{
-		Decoder: jsontext.NewDecoder(stream, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)),
-		shared:  map[string]any{},
+		Decoder:  jsontext.NewDecoder(stream, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)),
+		interned: map[string]any{},
 	}
 }
 
 // ParseObject reads one object.
 func ParseObject(data []byte) (*Object, error) { return NewDecoder(data).Object("", "") }
 
-// Object reads the next value as an object. Items of a list come without their type, and those of
-// a metadata list with another, so a non-empty apiVersion and kind replace what was sent.
+// Object reads the next value as an object. A non-empty apiVersion and kind replace those in the JSON:
+// the server leaves them out of a list's items, or sends PartialObjectMetadata.
 func (d *Decoder) Object(apiVersion, kind string) (*Object, error) {
 	if d.PeekKind() != '{' {
 		return nil, errors.Join(errors.New("expected a JSON object"), d.SkipValue())
@@ -46,21 +46,22 @@ func (d *Decoder) Object(apiVersion, kind string) (*Object, error) {
 		return nil, err
 	}
 	if kind != "" {
-		tree["apiVersion"], tree["kind"] = apiVersion, kind
+		tree["apiVersion"] = apiVersion
+		tree["kind"] = kind
 	}
 	return (&Object{managedFields: d.managedFields}).WithTree(tree), nil
 }
 
-// place tells the two maps that are read in a special way from all others.
-type place uint8
+// mapRole says which map of an object is being read, so that metadata.managedFields can be set aside.
+type mapRole uint8
 
 const (
-	elsewhere place = iota
+	otherMap mapRole = iota
 	objectRoot
 	objectMetadata
 )
 
-func (d *Decoder) tree(at place) (Tree, error) {
+func (d *Decoder) tree(role mapRole) (Tree, error) {
 	if _, err := d.ReadToken(); err != nil {
 		return nil, err
 	}
@@ -70,10 +71,11 @@ func (d *Decoder) tree(at place) (Tree, error) {
 		if err != nil {
 			return nil, err
 		}
-		switch key, _ := name.(string); {
-		case at == objectRoot && key == "metadata" && d.PeekKind() == '{':
+		key, _ := name.(string)
+		switch {
+		case role == objectRoot && key == "metadata" && d.PeekKind() == '{':
 			tree[key], err = d.tree(objectMetadata)
-		case at == objectMetadata && key == "managedFields":
+		case role == objectMetadata && key == "managedFields":
 			var raw jsontext.Value
 			raw, err = d.ReadValue()
 			d.managedFields = bytes.Clone(raw)
@@ -91,7 +93,7 @@ func (d *Decoder) tree(at place) (Tree, error) {
 func (d *Decoder) value() (any, error) {
 	switch d.PeekKind() {
 	case '{':
-		return d.tree(elsewhere)
+		return d.tree(otherMap)
 	case '[':
 		return d.list()
 	case '"':
@@ -131,7 +133,7 @@ func (d *Decoder) list() ([]any, error) {
 }
 
 func (d *Decoder) text() (any, error) {
-	const maxSharedLength, maxSharedCount = 32, 2048
+	const maxInternedLength, maxInternedCount = 32, 2048
 	raw, err := d.ReadValue()
 	if err != nil {
 		return nil, err
@@ -142,16 +144,16 @@ func (d *Decoder) text() (any, error) {
 		d.scratch, _ = jsontext.AppendUnquote(d.scratch[:0], raw)
 		text = d.scratch
 	}
-	if len(text) > maxSharedLength {
+	if len(text) > maxInternedLength {
 		return string(text), nil
 	}
-	if value, found := d.shared[string(text)]; found {
+	if value, found := d.interned[string(text)]; found {
 		return value, nil
 	}
 	fresh := string(text)
 	var value any = fresh
-	if len(d.shared) < maxSharedCount {
-		d.shared[fresh] = value
+	if len(d.interned) < maxInternedCount {
+		d.interned[fresh] = value
 	}
 	return value, nil
 }
@@ -168,7 +170,9 @@ func AppendJSON(out []byte, value any) []byte {
 			if i > 0 {
 				out = append(out, ',')
 			}
-			out = AppendJSON(append(appendQuoted(out, key), ':'), value[key])
+			out = appendQuoted(out, key)
+			out = append(out, ':')
+			out = AppendJSON(out, value[key])
 		}
 		return append(out, '}')
 	case []any:

@@ -15,7 +15,7 @@ type GroupKind struct {
 	Kind  string `json:"kind"`
 }
 
-// Kinds that davit treats in a way of their own.
+// Built-in kinds that davit treats specially.
 var (
 	ConfigMap      = GroupKind{"", "ConfigMap"}
 	Secret         = GroupKind{"", "Secret"}
@@ -48,7 +48,7 @@ func (gk GroupKind) Compare(other GroupKind) int {
 	return cmp.Or(cmp.Compare(gk.Group, other.Group), cmp.Compare(gk.Kind, other.Kind))
 }
 
-// Custom reports whether the group is none of those that Kubernetes itself defines.
+// Custom reports whether the kind's group is not built into Kubernetes.
 func (gk GroupKind) Custom() bool {
 	switch gk.Group {
 	case "", "apps", "autoscaling", "batch", "extensions", "policy":
@@ -124,14 +124,14 @@ func (r Ref) String() string {
 // Identity returns the value of the identity annotation for this object.
 func (o *Object) Identity() string { return "v1;" + o.key.String() + ";" + o.apiVersion }
 
-// WrittenAs returns the API version in which a deploy wrote this very object. It reports false for
-// a transient object, such as a ReplicaSet, which has no identity or a copy of its parent's.
+// WrittenAs returns the API version in which a deploy wrote this object. It reports false for one
+// that a controller made, such as a ReplicaSet, whose identity annotation is missing or its owner's.
 func (o *Object) WrittenAs() (apiVersion string, written bool) {
 	identity, _ := o.Annotation(AnnotationIdentity)
 	return strings.CutPrefix(identity, "v1;"+o.key.String()+";")
 }
 
-// Transient reports whether the cluster, not a deploy, made this labelled object.
+// Transient reports whether a controller, not a deploy, made this object that has an app's label.
 func (o *Object) Transient() bool {
 	_, written := o.WrittenAs()
 	return !written

@@ -21,7 +21,7 @@ const (
 	AnnotationOriginalDiff     = "kapp.k14s.io/original-diff"
 	AnnotationOriginalDiffFull = "kapp.k14s.io/original-diff-full"
 	AnnotationLastRenewedTime  = "kapp.k14s.io/last-renewed-time"
-	// AnnotationOriginalHash stands in for AnnotationOriginal where that is too large or disabled.
+	// AnnotationOriginalHash replaces AnnotationOriginal where that is too large or disabled.
 	AnnotationOriginalHash = "davit.dev/original-hash"
 	// AnnotationCreatedFor marks a namespace that was created to hold the record of the named app.
 	AnnotationCreatedFor = "davit.dev/created-for"
@@ -69,6 +69,7 @@ const (
 // a handover in either direction leaves one owner, and tools that were told of kapp keep working.
 const FieldManager = "kapp"
 
+// bookkeeping lists the annotations that a deploy adds for its own use.
 var bookkeeping = []string{
 	AnnotationIdentity, AnnotationOriginal, AnnotationOriginalDiffMD5, AnnotationOriginalDiff,
 	AnnotationOriginalDiffFull, AnnotationOriginalHash, AnnotationCreatedFor,

@@ -1,4 +1,4 @@
-// Package resource holds the values that every other package speaks in: objects, their keys,
+// Package resource holds the types that all other packages share: objects, their keys,
 // field paths, filters, and the label and annotation names.
 package resource
 
@@ -175,7 +175,12 @@ type Owner struct{ APIVersion, Kind, Name, UID string }
 func (o *Object) Owners() []Owner {
 	var owners []Owner
 	for _, ref := range Maps(o.tree, "metadata", "ownerReferences") {
-		owners = append(owners, Owner{String(ref, "apiVersion"), String(ref, "kind"), String(ref, "name"), String(ref, "uid")})
+		owners = append(owners, Owner{
+			APIVersion: String(ref, "apiVersion"),
+			Kind:       String(ref, "kind"),
+			Name:       String(ref, "name"),
+			UID:        String(ref, "uid"),
+		})
 	}
 	return owners
 }

@@ -10,7 +10,7 @@ type Origin struct {
 	File string
 	// Line and Doc count from 1.
 	Line, Doc int
-	// Locator serves At, and may be nil.
+	// Locator finds the lines of single fields for At. It may be nil.
 	Locator Locator
 }
 

@@ -48,6 +48,14 @@ func (p Part) SelectsIndex(index int) bool {
 	return p.Type == PartAllIndexes || p.Type == PartIndex && p.Index == index
 }
 
+// selects reports whether the part selects a key or an index that is given as a part.
+func (p Part) selects(concrete Part) bool {
+	if concrete.InList() {
+		return p.SelectsIndex(concrete.Index)
+	}
+	return p.SelectsKey(concrete.Key)
+}
+
 // Keys returns the keys of a map that the part selects, sorted.
 func (p Part) Keys(tree Tree) []string {
 	if p.Type == PartKey {
@@ -66,7 +74,8 @@ type Path []Part
 func NewPath(keys ...string) Path {
 	path := make(Path, len(keys))
 	for i, key := range keys {
-		if path[i] = KeyPart(key); key == "*" {
+		path[i] = KeyPart(key)
+		if key == "*" {
 			path[i] = AllIndexes
 		}
 	}
@@ -117,7 +126,7 @@ func needsQuotes(r rune) bool {
 // Overlaps reports whether p selects the concrete field, something inside it, or something around it.
 func (p Path) Overlaps(field Path) bool {
 	for i := range min(len(p), len(field)) {
-		if part := field[i]; part.InList() && !p[i].SelectsIndex(part.Index) || !part.InList() && !p[i].SelectsKey(part.Key) {
+		if !p[i].selects(field[i]) {
 			return false
 		}
 	}
@@ -135,7 +144,10 @@ func (p Path) Visit(tree Tree, visit func(field Path, value any)) {
 
 // Value returns what a concrete path selects.
 func (p Path) Value(tree Tree) (value any, found bool) {
-	p.Visit(tree, func(_ Path, selected any) { value, found = selected, true })
+	p.Visit(tree, func(_ Path, selected any) {
+		value = selected
+		found = true
+	})
 	return value, found
 }
 

@@ -6,12 +6,14 @@ import (
 	"unicode"
 )
 
-// Printable spells out, as Go does, the characters that could steer a terminal, end a line or turn
-// the text around, except those in keep.
+// Printable replaces with Go escapes the characters that could control a terminal, end a line or
+// reverse the text's direction. The characters in keep stay as they are.
 func Printable(text, keep string) string {
 	unsafe := func(r rune) bool {
-		return (r < ' ' || r > '~') && !strings.ContainsRune(keep, r) &&
-			(unicode.IsControl(r) || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp) || r == unicode.ReplacementChar)
+		if r >= ' ' && r <= '~' || strings.ContainsRune(keep, r) {
+			return false
+		}
+		return unicode.IsControl(r) || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp) || r == unicode.ReplacementChar
 	}
 	if !strings.ContainsFunc(text, unsafe) {
 		return text

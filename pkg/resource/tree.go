@@ -15,10 +15,11 @@ func Get(tree Tree, keys ...string) (any, bool) {
 	var value any = tree
 	for _, key := range keys {
 		parent, _ := value.(Tree)
-		var found bool
-		if value, found = parent[key]; !found {
+		child, found := parent[key]
+		if !found {
 			return nil, false
 		}
+		value = child
 	}
 	return value, true
 }
@@ -60,7 +61,7 @@ func Maps(tree Tree, keys ...string) []Tree { return itemsAs[Tree](tree, keys) }
 // Strings returns the strings in the list at the given keys.
 func Strings(tree Tree, keys ...string) []string { return itemsAs[string](tree, keys) }
 
-// Has reports whether a field other than null stands at the given keys.
+// Has reports whether the field at the given keys exists and is not null.
 func Has(tree Tree, keys ...string) bool {
 	value, _ := Get(tree, keys...)
 	return value != nil

@@ -11,11 +11,11 @@ const (
 	// exactUpTo is the number of changed lines up to which the library finds a shortest diff. Past
 	// it, the library stops searching and reports all that it has not looked at as replaced.
 	exactUpTo = 100
-	// maxDepth bounds how often a stretch is cut at anchors, and so the time for any input.
+	// maxDepth limits how often a section is split again, which bounds the time for any input.
 	maxDepth = 12
 )
 
-// findEdits returns the replacements that turn a into b, in order and with none touching the next.
+// findEdits returns the replacements that turn a into b, in order. No two of them are adjacent.
 func findEdits(a, b []string) []lcs.Diff {
 	d := differ{a: a, b: b}
 	d.compare(lcs.Diff{End: len(a), ReplEnd: len(b)}, maxDepth)
@@ -27,13 +27,14 @@ type differ struct {
 	edits []lcs.Diff
 }
 
-// compare adds the edits within one stretch of both texts. A stretch that is too changed for the
-// library is first cut into smaller ones, as a patience diff does.
-func (d *differ) compare(stretch lcs.Diff, depth int) {
-	stretch = d.trim(stretch)
-	a, b := d.a[stretch.Start:stretch.End], d.b[stretch.ReplStart:stretch.ReplEnd]
+// compare adds the edits within one section of both texts. A section with too many changes for the
+// library is first split at lines that both texts share, as a patience diff does.
+func (d *differ) compare(section lcs.Diff, depth int) {
+	section = d.trim(section)
+	a := d.a[section.Start:section.End]
+	b := d.b[section.ReplStart:section.ReplEnd]
 	if len(a) == 0 || len(b) == 0 {
-		d.add(stretch)
+		d.add(section)
 		return
 	}
 	edits := lcs.DiffLines(a, b)
@@ -42,8 +43,11 @@ func (d *differ) compare(stretch lcs.Diff, depth int) {
 		cuts = anchors(a, b)
 	}
 	shift := func(part lcs.Diff) lcs.Diff {
-		x, y := stretch.Start, stretch.ReplStart
-		return lcs.Diff{Start: x + part.Start, End: x + part.End, ReplStart: y + part.ReplStart, ReplEnd: y + part.ReplEnd}
+		part.Start += section.Start
+		part.End += section.Start
+		part.ReplStart += section.ReplStart
+		part.ReplEnd += section.ReplStart
+		return part
 	}
 	if len(cuts) == 0 {
 		for _, edit := range edits {
@@ -58,12 +62,15 @@ func (d *differ) compare(stretch lcs.Diff, depth int) {
 	}
 }
 
+// trim drops the equal lines at the start and at the end of a section.
 func (d *differ) trim(s lcs.Diff) lcs.Diff {
 	for s.Start < s.End && s.ReplStart < s.ReplEnd && d.a[s.Start] == d.b[s.ReplStart] {
-		s.Start, s.ReplStart = s.Start+1, s.ReplStart+1
+		s.Start++
+		s.ReplStart++
 	}
 	for s.Start < s.End && s.ReplStart < s.ReplEnd && d.a[s.End-1] == d.b[s.ReplEnd-1] {
-		s.End, s.ReplEnd = s.End-1, s.ReplEnd-1
+		s.End--
+		s.ReplEnd--
 	}
 	return s
 }
@@ -84,12 +91,12 @@ func changedLines(edits []lcs.Diff) (count int) {
 // anchor is the position of one line in both texts.
 type anchor struct{ a, b int }
 
-// anchors pairs up, in turn, the lines that occur equally often in both texts, and returns the
-// longest run of pairs that do not cross.
+// anchors pairs the lines that occur equally often in both texts: the first with the first, and so
+// on. It returns the longest sequence of pairs that is in the same order in both texts.
 func anchors(a, b []string) []anchor {
 	type occurrences struct {
 		inB     []int
-		surplus int
+		surplus int // how many more times the line is in b than in a
 	}
 	byText := make(map[string]occurrences)
 	for i, text := range b {
@@ -108,11 +115,11 @@ func anchors(a, b []string) []anchor {
 			byText[text] = occurrences{inB: seen.inB[1:]}
 		}
 	}
-	return longestRising(pairs)
+	return longestIncreasing(pairs)
 }
 
-// longestRising returns the longest subsequence in which the position in b rises.
-func longestRising(pairs []anchor) []anchor {
+// longestIncreasing returns the longest subsequence in which the position in b increases.
+func longestIncreasing(pairs []anchor) []anchor {
 	// ends[n] is the pair that ends the best run of n pairs so far.
 	ends := []int{-1}
 	previous := make([]int, len(pairs))

@@ -1,4 +1,4 @@
-// Package textdiff compares two texts line by line, in memory that grows in line with them.
+// Package textdiff compares two texts line by line, in memory proportional to their size.
 package textdiff
 
 import (
@@ -33,19 +33,23 @@ type Line struct {
 // it, as kapp shows them. A negative context keeps all lines. An empty text is an absent side; in
 // any other, a final newline counts as one more, empty line.
 func Lines(before, after string, context int) []Line {
-	a, b := split(before), split(after)
+	a := split(before)
+	b := split(after)
 	var lines []Line
 	var oldAt, newAt int
-	// As in kapp, a gap is marked unless the unchanged line before was shown too, even if there is none.
+	// As in kapp, an unchanged line follows a gap marker unless the previous unchanged line was shown.
 	previousShown := false
 	unchanged := func(oldEnd int, afterChange, beforeChange bool) {
-		for start := oldAt; oldAt < oldEnd; oldAt, newAt = oldAt+1, newAt+1 {
+		start := oldAt
+		for oldAt < oldEnd {
 			shown := context < 0 || afterChange && oldAt-start < context || beforeChange && oldEnd-oldAt < context
 			if shown {
 				gap := !previousShown && oldAt+newAt > 0
 				lines = append(lines, Line{Op: Same, Old: oldAt, New: newAt, Text: a[oldAt], Gap: gap})
 			}
 			previousShown = shown
+			oldAt++
+			newAt++
 		}
 	}
 	edits := findEdits(a, b)

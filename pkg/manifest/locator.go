@@ -8,32 +8,32 @@ import (
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
-// place is where in a chunk an object was written. It holds no nodes, which take many times the
-// memory of their text.
-type place struct {
+// locator finds the fields of one object in its chunk. It keeps no YAML nodes, which take many times
+// the memory of their text, and parses the chunk again when it is asked.
+type locator struct {
 	chunk    *chunk
 	document int
-	// path leads from the root of the document to an item of a list.
+	// path leads from the root of the document to the object. It is empty unless the document is a list.
 	path resource.Path
 }
 
 // Line implements resource.Locator.
-func (p *place) Line(path resource.Path) int {
-	_, line := p.locate(path)
-	return p.chunk.fileLine(line)
+func (l *locator) Line(path resource.Path) int {
+	_, line := l.locate(path)
+	return l.chunk.fileLine(line)
 }
 
 // isLiteral reports whether a field is a "|" block that starts on the line of its key.
-func (p *place) isLiteral(path resource.Path) bool {
-	node, line := p.locate(path)
+func (l *locator) isLiteral(path resource.Path) bool {
+	node, line := l.locate(path)
 	return node.Style&yaml.LiteralStyle != 0 && node.Line == line
 }
 
-func (p *place) locate(path resource.Path) (*yaml.Node, int) {
-	return locate(p.chunk.roots()[p.document], p.path.Append(path...))
+func (l *locator) locate(path resource.Path) (*yaml.Node, int) {
+	return locate(l.chunk.roots()[l.document], l.path.Append(path...))
 }
 
-// roots parses a chunk again that was parsed without an error.
+// roots returns the root node of each document. The chunk must have been parsed once without an error.
 func (c *chunk) roots() []*yaml.Node {
 	c.lock.Lock()
 	defer c.lock.Unlock()
@@ -62,7 +62,8 @@ func locate(node *yaml.Node, path resource.Path) (*yaml.Node, int) {
 		if key == nil {
 			break
 		}
-		node, line = value, key.Line
+		node = value
+		line = key.Line
 	}
 	return node, line
 }
@@ -80,7 +81,8 @@ func findEntry(mapping *yaml.Node, part resource.Part) (key, value *yaml.Node) {
 		return nil, nil
 	}
 	for i := len(mapping.Content) - 2; i >= 0; i -= 2 {
-		key, value = mapping.Content[i], mapping.Content[i+1]
+		key = mapping.Content[i]
+		value = mapping.Content[i+1]
 		if !isMergeKey(key) {
 			if part.SelectsKey(key.Value) {
 				return key, value
@@ -92,7 +94,7 @@ func findEntry(mapping *yaml.Node, part resource.Part) (key, value *yaml.Node) {
 			sources = sources[0].Content
 		}
 		for _, source := range sources {
-			if key, value = findEntry(followAlias(source), part); key != nil {
+			if key, value := findEntry(followAlias(source), part); key != nil {
 				return key, value
 			}
 		}
