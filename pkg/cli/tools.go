@@ -104,7 +104,7 @@ func (s *session) offlineDiffCommand() *cobra.Command {
 			return err
 		}
 		s.console().Warn(slices.Concat(inputs[0].Warnings, inputs[1].Warnings)...)
-		changes := slices.DeleteFunc(deploy.Compare(after, before), func(change *plan.Change) bool { return !change.Passes(filter) })
+		changes := slices.DeleteFunc(deploy.Compare(after, before), func(change *plan.RawChange) bool { return !change.Passes(filter) })
 		return flags.show(s.console(), report.Source{Changes: changes, Masker: masker}, true)
 	})
 	files.add(cmd.Flags(), sortHasNoEffect)

@@ -143,7 +143,7 @@ func (r *run) MayWrite() error {
 }
 
 // MayRemove implements execute.App. The guard looks again, as data may have arrived since the plan.
-func (r *run) MayRemove(ctx context.Context, change *plan.Change, live *resource.Object) error {
+func (r *run) MayRemove(ctx context.Context, change *plan.RawChange, live *resource.Object) error {
 	contents, err := r.client.contents(ctx, r.survey.catalog, live)
 	if err == nil {
 		_, err = r.Guard(change, live, contents)
@@ -195,7 +195,7 @@ func (r *run) apply(ctx context.Context) (*Result, error) {
 }
 
 func (r *run) createHome(ctx context.Context) error {
-	at := slices.IndexFunc(r.Changes, func(change *plan.Change) bool { return change.Op == plan.Create && r.isHome(change.Input) })
+	at := slices.IndexFunc(r.Changes, func(change *plan.RawChange) bool { return change.Op == plan.Create && r.isHome(change.Input) })
 	if !r.makesHome || at < 0 {
 		return nil
 	}

@@ -30,7 +30,7 @@ func (p *Plan) Preflight(ctx context.Context, checks []string) error {
 	return p.Masker.ScrubError(preflight.Run(ctx, reviewer{p}, changes, checks, p.config.PreflightRules))
 }
 
-func verbs(change *plan.Change) []preflight.Verb {
+func verbs(change *plan.RawChange) []preflight.Verb {
 	switch {
 	case change.Strategy == plan.Orphan:
 		return []preflight.Verb{preflight.Patch}

@@ -8,16 +8,16 @@ import (
 
 // Compare pairs two sets of manifests as they are written, without a cluster and without rules.
 // Unchanged resources are among the changes, as noops.
-func Compare(after, before []*resource.Object) []*plan.Change {
+func Compare(after, before []*resource.Object) []*plan.RawChange {
 	unpaired := make(map[resource.Key]*resource.Object, len(before))
 	for _, obj := range before {
 		unpaired[obj.Key()] = obj
 	}
-	var changes []*plan.Change
+	var changes []*plan.RawChange
 	for _, obj := range after {
 		old := unpaired[obj.Key()]
 		delete(unpaired, obj.Key())
-		change := &plan.Change{Op: plan.Update, Wait: plan.WaitNoop, Input: obj, Live: old, Result: diff.Result{Target: obj, Baseline: old}}
+		change := &plan.RawChange{Op: plan.Update, Wait: plan.WaitNoop, Input: obj, Live: old, Result: diff.Result{Target: obj, Baseline: old}}
 		if old == nil {
 			change.Op = plan.Create
 		} else if resource.Equal(old.Tree(), obj.Tree()) {
@@ -27,7 +27,7 @@ func Compare(after, before []*resource.Object) []*plan.Change {
 	}
 	for _, obj := range before {
 		if unpaired[obj.Key()] == obj {
-			changes = append(changes, &plan.Change{Op: plan.Delete, Wait: plan.WaitNoop, Live: obj})
+			changes = append(changes, &plan.RawChange{Op: plan.Delete, Wait: plan.WaitNoop, Live: obj})
 		}
 	}
 	return changes

@@ -19,7 +19,7 @@ type Explanation struct {
 
 // Reasons explain one resource, changed or not.
 type Reasons struct {
-	Change *plan.Change
+	Change *plan.RawChange
 	// Rebased has the fields that a rule kept or dropped, other than those that the server owns.
 	Rebased []diff.Effect
 	Drift   []diff.Drift

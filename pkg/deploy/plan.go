@@ -172,9 +172,9 @@ func (pl planner) assemble(s *snapshot) (*Plan, error) {
 
 // guard refuses a plan whose deletions would destroy data, and notes what the others take along.
 func (p *Plan) guard(ctx context.Context) error {
-	risky := slices.DeleteFunc(slices.Clone(p.Changes), func(change *plan.Change) bool { return !change.Removes() || !plan.HoldsData(change.Live) })
+	risky := slices.DeleteFunc(slices.Clone(p.Changes), func(change *plan.RawChange) bool { return !change.Removes() || !plan.HoldsData(change.Live) })
 	notes, refusals := make([]string, len(risky)), make([]error, len(risky))
-	err := parallel.Each(risky, cluster.MaxInFlight/4, func(i int, change *plan.Change) error {
+	err := parallel.Each(risky, cluster.MaxInFlight/4, func(i int, change *plan.RawChange) error {
 		contents, err := p.client.contents(ctx, p.survey.catalog, change.Live)
 		if err == nil {
 			notes[i], refusals[i] = p.Guard(change, change.Live, contents)

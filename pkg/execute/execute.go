@@ -41,7 +41,7 @@ type App interface {
 	// MayWrite is asked before each operation.
 	MayWrite() error
 	// MayRemove is asked just before an object that may hold data is deleted.
-	MayRemove(ctx context.Context, change *plan.Change, live *resource.Object) error
+	MayRemove(ctx context.Context, change *plan.RawChange, live *resource.Object) error
 }
 
 // Options tune a run. A zero stands for the default.
@@ -86,7 +86,7 @@ type Executor struct {
 	Emit func(Event)
 
 	coming       prerequisites
-	ahead        *plan.Change
+	ahead        *plan.RawChange
 	aheadOutcome Outcome
 }
 
@@ -115,7 +115,7 @@ const (
 	LogRemark
 )
 
-// Event is one step of a run. Its texts hold no masked value.
+// Event is one step of a run. It holds no masked value.
 type Event struct {
 	Kind               EventKind
 	Count, Done, Total int

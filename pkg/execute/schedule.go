@@ -29,7 +29,7 @@ type task struct {
 	Outcome
 	waitState
 	index  int
-	change *plan.Change
+	change *plan.RawChange
 	// subject is the change's object, with a name even if that was to be generated.
 	subject *resource.Object
 	pause   time.Duration
@@ -98,7 +98,7 @@ func (e Executor) Run(ctx, permit context.Context) ([]Outcome, error) {
 }
 
 // CreateHome carries out, before Run, the change that creates the namespace for an app's record.
-func (e *Executor) CreateHome(ctx context.Context, change *plan.Change, appName string) error {
+func (e *Executor) CreateHome(ctx context.Context, change *plan.RawChange, appName string) error {
 	w := &writer{Executor: e, change: change, subject: change.Input, createdFor: appName}
 	if err := w.apply(ctx); err != nil {
 		return fmt.Errorf("%s: %w", change, err)
@@ -210,7 +210,7 @@ func (r *run) dispatch() {
 				r.writing--
 				r.returned(t, w.outcome, err)
 				if w.notice != "" {
-					r.Emit(Event{Kind: Notice, Change: t.change, Text: w.notice})
+					r.Emit(Event{Kind: Notice, Change: r.Plan.Masked(t.change), Text: w.notice})
 				}
 			})
 		}()
@@ -225,7 +225,7 @@ func (r *run) returned(t *task, outcome Outcome, err error) {
 	t.Outcome = outcome
 	if _, later := errors.AsType[retryable](err); later {
 		if t.lastRetry == nil || t.lastRetry.Error() != err.Error() {
-			r.Emit(Event{Kind: Retrying, Change: t.change, Text: err.Error()})
+			r.Emit(Event{Kind: Retrying, Change: r.Plan.Masked(t.change), Text: err.Error()})
 		}
 		t.lastRetry, r.retrying[t] = err, true
 		time.AfterFunc(t.backOff(r.ApplyInterval), func() { r.post(func() { r.queue = append(r.queue, t) }) })
@@ -233,7 +233,7 @@ func (r *run) returned(t *task, outcome Outcome, err error) {
 	}
 	delete(r.retrying, t)
 	r.lastWrite, r.lastProgress = time.Now(), time.Now()
-	r.Emit(Event{Kind: Applied, Change: t.change})
+	r.Emit(Event{Kind: Applied, Change: r.Plan.Masked(t.change)})
 	if err != nil {
 		r.fail(failure{err: fmt.Errorf("%s: %w", t.change, err)}, r.ContinueAfterApplyError)
 		return

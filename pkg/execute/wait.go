@@ -100,7 +100,7 @@ func (t *task) failedBefore(now readiness.State) bool {
 // recoveryTime is how long something that had failed already gets to profit from this run's changes.
 func (r *run) recoveryTime(t *task) time.Duration {
 	const atLeast = 30 * time.Second
-	if runsOnce(t.Object) || !slices.ContainsFunc(r.Plan.Changes, (*plan.Change).Writes) {
+	if runsOnce(t.Object) || !slices.ContainsFunc(r.Plan.Changes, (*plan.RawChange).Writes) {
 		return 0
 	}
 	return max(atLeast, time.Duration(resource.Int(t.Object.Tree(), "spec", "progressDeadlineSeconds"))*time.Second)
@@ -175,7 +175,7 @@ func (r *run) headWaiting() {
 
 // report emits a task's state, unless the same was said within the last minute.
 func (r *run) report(t *task) {
-	event := Event{Kind: Progress, Change: t.change, State: t.state, Done: r.finished, Total: len(r.tasks)}
+	event := Event{Kind: Progress, Change: r.Plan.Masked(t.change), State: t.state, Done: r.finished, Total: len(r.tasks)}
 	if t.state.Status == readiness.Ongoing && !t.subject.HasAnnotation(resource.AnnotationDisableAssociatedWait) {
 		for _, child := range t.children {
 			state := r.Judge.State(child, readiness.Context{})

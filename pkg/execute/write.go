@@ -20,7 +20,7 @@ const conflictAttempts = 10
 // writer carries out the operation of one change.
 type writer struct {
 	*Executor
-	change  *plan.Change
+	change  *plan.RawChange
 	subject *resource.Object
 	mode    cluster.WriteMode
 	// createdFor names the app whose record the new namespace is for.

@@ -138,7 +138,7 @@ func (b *builder) current(key resource.Key) *resource.Object {
 }
 
 // add decides what to wait for, applies the filter on changes, and files the change.
-func (b *builder) add(change *Change) {
+func (b *builder) add(change *RawChange) {
 	if change.Live != nil {
 		change.State = b.Judge.State(change.Live, readiness.Context{})
 	}
@@ -160,12 +160,12 @@ func (b *builder) add(change *Change) {
 }
 
 // Passes reports whether a filter keeps the change.
-func (c *Change) Passes(filter *resource.ChangeFilter) bool {
+func (c *RawChange) Passes(filter *resource.ChangeFilter) bool {
 	return filter.Matches(c.filterOp(), c.Input, c.Live)
 }
 
 // filterOp returns the name that filters on changes use for the operation.
-func (c *Change) filterOp() string {
+func (c *RawChange) filterOp() string {
 	switch {
 	case c.Op == Create:
 		return "add"

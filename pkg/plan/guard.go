@@ -28,9 +28,21 @@ type Contents struct {
 	Unreadable []resource.GroupKind
 }
 
+// DataLossError is the refusal to delete or replace a resource, because data would go with it.
+type DataLossError struct {
+	Resource resource.Ref
+	text     string
+}
+
+func (e *DataLossError) Error() string { return e.text }
+
+func refusef(live *resource.Object, format string, values ...any) error {
+	return &DataLossError{Resource: live.Ref(), text: fmt.Sprintf(format, values...)}
+}
+
 // Guard judges the deletion or replacement of an object that HoldsData. It fails if that would
 // destroy what nobody asked to destroy, and otherwise says what goes with it, if anything.
-func (p *Plan) Guard(change *Change, live *resource.Object, contents Contents) (note string, err error) {
+func (p *Plan) Guard(change *RawChange, live *resource.Object, contents Contents) (note string, err error) {
 	var loss loss
 	if kind := live.GroupKind(); kind == resource.Claim || kind == resource.Volume {
 		loss.unowned = []string{describeBinding(live, contents)}
@@ -52,12 +64,12 @@ func (p *Plan) Guard(change *Change, live *resource.Object, contents Contents) (
 	case len(all) == 0:
 		return "", nil
 	case len(loss.declared) > 0:
-		return "", fmt.Errorf("Refusing to %s %s, which the app still needs. It holds:\n%s\nKeep it in the input, or annotate it on the cluster with %s to let go of it",
+		return "", refusef(live, "Refusing to %s %s, which the app still needs. It holds:\n%s\nKeep it in the input, or annotate it on the cluster with %s to let go of it",
 			verb, live, Bulleted(all), annotate)
 	case r.AllowDataLoss || live.HasAnnotation(resource.AnnotationAllowDataLoss) || asked && len(loss.foreign) == 0:
 		return fmt.Sprintf("Deleting %s takes with it:\n%s", live, Bulleted(all)), nil
 	}
-	return "", fmt.Errorf("Refusing to %s %s, which would take with it:\n%s\nTo go ahead, pass --dangerous-allow-data-loss or annotate it on the cluster with '%s='. To leave it in place, annotate it with %s",
+	return "", refusef(live, "Refusing to %s %s, which would take with it:\n%s\nTo go ahead, pass --dangerous-allow-data-loss or annotate it on the cluster with '%s='. To leave it in place, annotate it with %s",
 		verb, live, Bulleted(all), resource.AnnotationAllowDataLoss, annotate)
 }
 
@@ -80,7 +92,7 @@ func describeBinding(live *resource.Object, contents Contents) string {
 	return fmt.Sprintf("the binding to the data on volume '%s' (reclaim policy: %s)", name, cmp.Or(policy, "unknown"))
 }
 
-func (p *Plan) sortContents(change *Change, contents Contents) loss {
+func (p *Plan) sortContents(change *RawChange, contents Contents) loss {
 	r := p.request
 	var loss loss
 	holder := change.Live

@@ -5,10 +5,10 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/davit-deploy/davit/pkg/diff"
 	"github.com/davit-deploy/davit/pkg/order"
-	"github.com/davit-deploy/davit/pkg/readiness"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
@@ -47,40 +47,6 @@ const (
 	Orphan                 Strategy = "orphan"
 )
 
-// Change is one resource's part in a plan. Its objects are not masked.
-type Change struct {
-	Op       Op
-	Wait     Wait
-	Strategy Strategy
-	// Input is the prepared input, nil if the input does not name the resource.
-	Input *resource.Object
-	// Live is the object on the cluster, nil if there is none.
-	Live *resource.Object
-	// Result holds what a create or update sends, and what that is compared with.
-	diff.Result
-	// State is that of Live at the time of planning.
-	State readiness.State
-}
-
-// Object returns the resource that the change is about.
-func (c *Change) Object() *resource.Object {
-	if c.Input != nil {
-		return c.Input
-	}
-	return c.Live
-}
-
-// String returns "create configmap/a (v1) namespace: default".
-func (c *Change) String() string { return string(c.Op) + " " + c.Object().String() }
-
-// Writes reports whether the change sends Target.
-func (c *Change) Writes() bool { return (c.Op == Create || c.Op == Update) && c.Strategy != Skip }
-
-// Removes reports whether the change deletes Live, for good or in order to replace it.
-func (c *Change) Removes() bool {
-	return c.Op == Delete && c.Strategy != Orphan || c.Strategy == AlwaysReplace
-}
-
 // NoteKind says what a note is about.
 type NoteKind string
 
@@ -117,9 +83,9 @@ func SplitNotes(notes []Note) (losses, others []string) {
 // Plan is what a run will do.
 type Plan struct {
 	// Changes have an operation or a wait: versioned resources, the other input, then deletions.
-	Changes []*Change
+	Changes []*RawChange
 	// Unchanged is the rest of the selected input.
-	Unchanged []*Change
+	Unchanged []*RawChange
 	// Declared is the whole input, selected or not, under the names that it is deployed with.
 	Declared []*resource.Object
 	// Owned is every live object that the app held at the time of planning.
@@ -134,6 +100,8 @@ type Plan struct {
 	request *Request
 	// scaled has the workloads that an autoscaler of the app targets.
 	scaled map[resource.Key]bool
+	// masked has the *Change of each *RawChange that Masked was asked for.
+	masked sync.Map
 }
 
 func (p *Plan) note(kind NoteKind, obj *resource.Object, format string, values ...any) {
@@ -147,7 +115,7 @@ type Summary struct {
 }
 
 // Summarize counts changes by operation and by wait.
-func Summarize(changes []*Change) Summary {
+func Summarize(changes []*RawChange) Summary {
 	summary := Summary{Ops: map[Op]int{}, Waits: map[Wait]int{}}
 	for _, change := range changes {
 		summary.Ops[change.Op]++
@@ -168,23 +136,15 @@ func (s Summary) WaitCounts() string {
 
 // Same reports whether two plans make the same changes to the same fields.
 func (p *Plan) Same(other *Plan) bool {
-	acting := func(changes []*Change) []*Change {
-		return slices.DeleteFunc(slices.Clone(changes), func(c *Change) bool { return c.Op == Noop })
+	acting := func(changes []*RawChange) []*RawChange {
+		return slices.DeleteFunc(slices.Clone(changes), func(c *RawChange) bool { return c.Op == Noop })
 	}
-	return slices.EqualFunc(acting(p.Changes), acting(other.Changes), func(a, b *Change) bool {
+	return slices.EqualFunc(acting(p.Changes), acting(other.Changes), func(a, b *RawChange) bool {
 		return a.Op == b.Op && a.Strategy == b.Strategy && a.Object().Key() == b.Object().Key() &&
 			slices.EqualFunc(a.Fields(), b.Fields(), func(a, b diff.FieldChange) bool {
 				return slices.Equal(a.Path, b.Path) && resource.Equal(a.Before, b.Before) && resource.Equal(a.After, b.After)
 			})
 	})
-}
-
-// Fields lists what an update changes.
-func (c *Change) Fields() []diff.FieldChange {
-	if c.Op != Update {
-		return nil
-	}
-	return diff.Changes(c.Baseline.Tree(), c.Target.Tree())
 }
 
 // Members returns what the app will consist of: the selected input, and the live objects that stay

@@ -7,13 +7,13 @@ import (
 )
 
 // removals plans what becomes of the labelled objects that the input does not name.
-func (b *builder) removals(labelled []*resource.Object) ([]*Change, error) {
+func (b *builder) removals(labelled []*resource.Object) ([]*RawChange, error) {
 	if b.Patch {
 		return nil, nil
 	}
 	unclaimed := slices.DeleteFunc(labelled, func(obj *resource.Object) bool { return b.claimed[obj.UID()] })
 	slices.SortFunc(unclaimed, func(a, b *resource.Object) int { return a.Ref().Compare(b.Ref()) })
-	var changes []*Change
+	var changes []*RawChange
 	var transient []*resource.Object
 	for _, live := range unclaimed {
 		ours := !live.Transient() || b.DeleteTransient || b.Deleting && live.HasAnnotation(resource.AnnotationOwnedForDeletion)
@@ -37,7 +37,7 @@ func (b *builder) removals(labelled []*resource.Object) ([]*Change, error) {
 	for _, live := range transient {
 		switch doomed := fate.doomed(live); {
 		case doomed && b.AwaitTransient:
-			changes = append(changes, &Change{Op: Noop, Wait: WaitDelete, Live: live})
+			changes = append(changes, &RawChange{Op: Noop, Wait: WaitDelete, Live: live})
 		case !doomed && b.Deleting && !b.plan.Partial && live.UID() != "" && !fate.hasLabelledOwner(live):
 			b.plan.note(NoteLeftBehind, live, "Left behind: %s has the app's label, but was not deployed with it and will not be collected", live)
 		}
@@ -47,8 +47,8 @@ func (b *builder) removals(labelled []*resource.Object) ([]*Change, error) {
 
 var systemNamespaces = []string{"default", "kube-system", "kube-public", "kube-node-lease"}
 
-func (b *builder) removal(live *resource.Object) (*Change, error) {
-	change := &Change{Op: Delete, Wait: WaitDelete, Live: live}
+func (b *builder) removal(live *resource.Object) (*RawChange, error) {
+	change := &RawChange{Op: Delete, Wait: WaitDelete, Live: live}
 	var err error
 	change.Strategy, err = strategy(live, resource.AnnotationDeleteStrategy, "", Orphan)
 	if live.GroupKind() == resource.Namespace && slices.Contains(systemNamespaces, live.Name()) {
@@ -66,7 +66,7 @@ type fate struct {
 	verdicts map[string]bool
 }
 
-func (b *builder) newFate(changes []*Change) *fate {
+func (b *builder) newFate(changes []*RawChange) *fate {
 	f := &fate{builder: b, deleted: map[resource.Key]bool{}, kinds: map[resource.GroupKind]bool{}, labelled: map[string]*resource.Object{}, verdicts: map[string]bool{}}
 	for _, obj := range b.Labelled {
 		f.labelled[obj.UID()] = obj

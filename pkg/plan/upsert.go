@@ -15,7 +15,7 @@ import (
 )
 
 // upserts plans the selected input, and claims the live objects that any of the input names.
-func (b *builder) upserts(inputs []*resource.Object) ([]*Change, error) {
+func (b *builder) upserts(inputs []*resource.Object) ([]*RawChange, error) {
 	var versioned, plain []*resource.Object
 	for _, obj := range inputs {
 		isVersioned := obj.HasAnnotation(resource.AnnotationVersioned)
@@ -38,7 +38,7 @@ func (b *builder) upserts(inputs []*resource.Object) ([]*Change, error) {
 			selected = append(selected, obj)
 		}
 	}
-	planned, err := parallel.Map(selected, func(obj *resource.Object) (*Change, error) {
+	planned, err := parallel.Map(selected, func(obj *resource.Object) (*RawChange, error) {
 		obj, err := namer.references.Rewrite(obj, namer.nameOf)
 		if err != nil {
 			return nil, err
@@ -78,8 +78,8 @@ func Managed(input *resource.Object) bool {
 }
 
 // upsert plans one input against its live object, which may be nil.
-func (b *builder) upsert(input, live *resource.Object) (*Change, error) {
-	change := &Change{Op: Noop, Wait: WaitReconcile, Input: input, Live: live}
+func (b *builder) upsert(input, live *resource.Object) (*RawChange, error) {
+	change := &RawChange{Op: Noop, Wait: WaitReconcile, Input: input, Live: live}
 	if !Managed(input) {
 		if !input.HasAnnotation(resource.AnnotationExists) || input.HasAnnotation(resource.AnnotationNoop) {
 			change.Wait = WaitNoop
@@ -118,7 +118,7 @@ func (b *builder) vanishing(live *resource.Object) bool {
 	return !b.NoWait && b.Belongs(live) && (live.Terminating() || namespace != nil && namespace.Terminating())
 }
 
-func (b *builder) create(change *Change) (err error) {
+func (b *builder) create(change *RawChange) (err error) {
 	change.Op, change.Target = Create, b.Differ.Clean(change.Input)
 	change.Strategy, err = strategy(change.Input, resource.AnnotationCreateStrategy, "", FallbackOnUpdate, FallbackOnUpdateOrNoop)
 	return err
@@ -180,7 +180,7 @@ func autoscaled(objects []*resource.Object) map[resource.Key]bool {
 }
 
 // noteUpdate tells what the table cannot: a takeover, an edit that is undone, an update that must fail.
-func (b *builder) noteUpdate(change *Change) {
+func (b *builder) noteUpdate(change *RawChange) {
 	if change.Op != Update {
 		return
 	}

@@ -58,12 +58,12 @@ type namer struct {
 	names      map[resource.Key]string
 	// pending has the inputs whose turn has not come.
 	pending map[*resource.Object]bool
-	changes map[*resource.Object]*Change
+	changes map[*resource.Object]*RawChange
 	err     error
 }
 
 func (b *builder) newNamer(inputs []*resource.Object) *namer {
-	n := &namer{builder: b, inputs: inputs, names: map[resource.Key]string{}, pending: map[*resource.Object]bool{}, changes: map[*resource.Object]*Change{}}
+	n := &namer{builder: b, inputs: inputs, names: map[resource.Key]string{}, pending: map[*resource.Object]bool{}, changes: map[*resource.Object]*RawChange{}}
 	targets := slices.Clone(inputs)
 	for _, obj := range inputs {
 		n.pending[obj] = true
@@ -93,8 +93,8 @@ func (n *namer) nameOf(versioned *resource.Object) string {
 	return n.names[versioned.Key()]
 }
 
-func (n *namer) planAll() ([]*Change, error) {
-	var changes []*Change
+func (n *namer) planAll() ([]*RawChange, error) {
+	var changes []*RawChange
 	for _, obj := range n.inputs {
 		n.declare(obj.With(n.nameOf(obj), "metadata", "name"))
 		if change := n.changes[obj]; change != nil {
@@ -143,8 +143,8 @@ func (n *namer) planOne(obj *resource.Object) error {
 }
 
 // nextVersion turns an update into the creation of a new version, shown as its difference from the last.
-func (n *namer) nextVersion(update *Change, name string) (*Change, error) {
-	change := &Change{Wait: WaitReconcile, Input: update.Input.With(name, "metadata", "name")}
+func (n *namer) nextVersion(update *RawChange, name string) (*RawChange, error) {
+	change := &RawChange{Wait: WaitReconcile, Input: update.Input.With(name, "metadata", "name")}
 	if err := n.create(change); err != nil {
 		return nil, err
 	}

@@ -55,7 +55,7 @@ func (c *Console) Diffs(source report.Source, context int, lineNumbers bool) err
 }
 
 // Changes prints the change table. Offline, no strategy is known.
-func (c *Console) Changes(changes []*plan.Change, masker *mask.Masker, offline bool) error {
+func (c *Console) Changes(changes []*plan.RawChange, masker *mask.Masker, offline bool) error {
 	summary := plan.Summarize(changes)
 	t := table.Table{
 		Title:  "Changes",
@@ -63,7 +63,7 @@ func (c *Console) Changes(changes []*plan.Change, masker *mask.Masker, offline b
 		Notes:  []string{"Op:      " + summary.OpCounts(), "Wait to: " + summary.WaitCounts()},
 	}
 	changes = slices.Clone(changes)
-	slices.SortStableFunc(changes, func(a, b *plan.Change) int { return compareRows(a.Object().Ref(), b.Object().Ref()) })
+	slices.SortStableFunc(changes, func(a, b *plan.RawChange) int { return compareRows(a.Object().Ref(), b.Object().Ref()) })
 	for _, change := range changes {
 		ref, strategy, created := change.Object().Ref(), strings.ReplaceAll(string(change.Strategy), "-", " "), ""
 		if offline {
@@ -103,7 +103,7 @@ func (c *Console) Checked(result execute.CheckResult) {
 }
 
 // Explanation prints why a plan is as it is.
-func (c *Console) Explanation(explanation deploy.Explanation, changes []*plan.Change) {
+func (c *Console) Explanation(explanation deploy.Explanation, changes []*plan.RawChange) {
 	lines := []string{"Explanation"}
 	for _, reasons := range explanation.Resources {
 		lines = append(lines, "", reasons.Change.String())

@@ -17,7 +17,7 @@ import (
 
 // Source is changes, and what it takes to show them.
 type Source struct {
-	Changes []*plan.Change
+	Changes []*plan.RawChange
 	// Masker is nil to show every value.
 	Masker *mask.Masker
 	// Describe restates an object that is deleted. Nil shows it as it is.
@@ -28,7 +28,7 @@ type Source struct {
 
 // Sides is a change with its objects as they may be shown. Either may be nil.
 type Sides struct {
-	Change        *plan.Change
+	Change        *plan.RawChange
 	Before, After *resource.Object
 }
 
@@ -38,7 +38,7 @@ func (s Source) Sides(withBefore bool) []Sides {
 	if s.Masker != nil {
 		view = s.Masker.View()
 	}
-	show := func(obj *resource.Object, change *plan.Change) *resource.Object {
+	show := func(obj *resource.Object, change *plan.RawChange) *resource.Object {
 		if obj != nil && s.FoldSecrets {
 			obj = diff.Fold(obj)
 		}

@@ -26,7 +26,7 @@ type box struct {
 	title     string
 	wave, row int
 	nodes     []int
-	changes   []*plan.Change
+	changes   []*plan.RawChange
 	// after has the boxes that this one waits for, without those that another of them waits for.
 	after []int
 }
@@ -34,7 +34,7 @@ type box struct {
 // mostRows keeps a wave of hundreds of groups in view. Its smallest groups share the last box.
 const mostRows = 8
 
-func newDiagram(changes []*plan.Change, graph *order.Graph) diagram {
+func newDiagram(changes []*plan.RawChange, graph *order.Graph) diagram {
 	d := diagram{boxOf: make([]int, len(changes))}
 	for wave, nodes := range graph.Waves() {
 		members := map[string][]int{}
@@ -70,7 +70,7 @@ func largestFirst[V any](groups map[string]V, size func(V) int) []string {
 
 // boxTitle has the user's groups, then the built-in ones by their short names, without those that
 // only narrow another to one namespace or kind.
-func boxTitle(change *plan.Change, groups []string) string {
+func boxTitle(change *plan.RawChange, groups []string) string {
 	var own, builtIn []string
 	for _, group := range groups {
 		if name, found := strings.CutPrefix(group, "change-groups.kapp.k14s.io/"); !found {

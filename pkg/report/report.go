@@ -172,7 +172,7 @@ func (r *Report) entries() []entry {
 	return slices.Concat(grave, plain)
 }
 
-func verb(change *plan.Change) string {
+func verb(change *plan.RawChange) string {
 	switch {
 	case change.Strategy == plan.AlwaysReplace, change.Strategy == plan.FallbackOnReplace && change.ImmutableField() != "":
 		return "replace"

@@ -32,16 +32,16 @@ func object(kind, name string, data resource.Tree) *resource.Object {
 	return resource.New(resource.Tree{"apiVersion": "v1", "kind": kind, "metadata": resource.Tree{"name": name, "namespace": "shop"}, "data": data}, resource.Origin{})
 }
 
-func creation(obj *resource.Object) *plan.Change {
-	return &plan.Change{Op: plan.Create, Input: obj, Result: diff.Result{Target: obj}}
+func creation(obj *resource.Object) *plan.RawChange {
+	return &plan.RawChange{Op: plan.Create, Input: obj, Result: diff.Result{Target: obj}}
 }
 
-func update(before, after *resource.Object) *plan.Change {
-	return &plan.Change{Op: plan.Update, Input: after, Live: before, Result: diff.Result{Baseline: before, Target: after}}
+func update(before, after *resource.Object) *plan.RawChange {
+	return &plan.RawChange{Op: plan.Update, Input: after, Live: before, Result: diff.Result{Baseline: before, Target: after}}
 }
 
-func smallUpdates(n int) []*plan.Change {
-	changes := make([]*plan.Change, n)
+func smallUpdates(n int) []*plan.RawChange {
+	changes := make([]*plan.RawChange, n)
 	for i := range changes {
 		name, kind := fmt.Sprint("item-", i), []string{"ConfigMap", "Secret", "Pod"}[i%3]
 		changes[i] = update(object(kind, name, resource.Tree{"a": "same", "b": "old"}), object(kind, name, resource.Tree{"a": "same", "b": name}))
@@ -49,7 +49,7 @@ func smallUpdates(n int) []*plan.Change {
 	return changes
 }
 
-func reportOf(t testing.TB, changes []*plan.Change, notes ...plan.Note) *report.Report {
+func reportOf(t testing.TB, changes []*plan.RawChange, notes ...plan.Note) *report.Report {
 	t.Helper()
 	nodes := make([]order.Node, len(changes))
 	for i, change := range changes {
@@ -98,7 +98,7 @@ func TestUsersTextStaysText(t *testing.T) {
 	for range 300 {
 		change := update(object("ConfigMap", "a", resource.Tree{"gone": "x"}), object("ConfigMap", "a"+text(), resource.Tree{text(): text()}))
 		change.Strategy = plan.AlwaysReplace
-		r := reportOf(t, []*plan.Change{change}, plan.Note{Text: text()})
+		r := reportOf(t, []*plan.RawChange{change}, plan.Note{Text: text()})
 		comment := written(t, r, "markdown")
 		for _, page := range []string{rendered(t, comment), written(t, r, "html")} {
 			require.Equal(t, 1, strings.Count(page, "</details>"), comment)
@@ -113,11 +113,11 @@ func TestMarkdownFitsAComment(t *testing.T) {
 	for i, change := range replacements {
 		change.Strategy, notes[i].Text = plan.AlwaysReplace, strings.Repeat("`", i)
 	}
-	big := func(line string, lines int) []*plan.Change {
-		return append([]*plan.Change{creation(object("ConfigMap", "big", resource.Tree{"text": strings.Repeat(line, lines)}))}, smallUpdates(20)...)
+	big := func(line string, lines int) []*plan.RawChange {
+		return append([]*plan.RawChange{creation(object("ConfigMap", "big", resource.Tree{"text": strings.Repeat(line, lines)}))}, smallUpdates(20)...)
 	}
 	for name, test := range map[string]struct {
-		changes []*plan.Change
+		changes []*plan.RawChange
 		notes   []plan.Note
 		want    string
 	}{
@@ -149,7 +149,7 @@ func TestDataLossLeadsTheDocuments(t *testing.T) {
 }
 
 func TestHTMLJoinsTheSmallestGroupsOfACrowdedWave(t *testing.T) {
-	var changes []*plan.Change
+	var changes []*plan.RawChange
 	for i := range 100 {
 		changes = append(changes, creation(object("Thing", fmt.Sprint("a", i), nil).WithAnnotation(resource.AnnotationChangeGroup, fmt.Sprint("group-", i))))
 	}
@@ -193,7 +193,7 @@ func TestReadExpected(t *testing.T) {
 
 func TestMatch(t *testing.T) {
 	base := object("ConfigMap", "a", resource.Tree{"n": int64(1<<53 + 1)})
-	secrets := func(names ...string) (changes []*plan.Change) {
+	secrets := func(names ...string) (changes []*plan.RawChange) {
 		for _, name := range names {
 			changes = append(changes, creation(object("Secret", name, resource.Tree{"key": name})))
 		}
@@ -214,7 +214,7 @@ func TestMatch(t *testing.T) {
 }
 
 // largeUpdates stands for an upgrade of 4 MB of CRDs in which one description in fifty changes.
-func largeUpdates() []*plan.Change {
+func largeUpdates() []*plan.RawChange {
 	schema := func(name string, revision int) *resource.Object {
 		types := resource.Tree{}
 		for i := range 2000 {
@@ -223,7 +223,7 @@ func largeUpdates() []*plan.Change {
 		}
 		return object("Schema", name, types)
 	}
-	var changes []*plan.Change
+	var changes []*plan.RawChange
 	for i := range 10 {
 		changes = append(changes, update(schema(fmt.Sprint(i), 1), schema(fmt.Sprint(i), 2)))
 	}
@@ -231,7 +231,7 @@ func largeUpdates() []*plan.Change {
 }
 
 func BenchmarkReport(b *testing.B) {
-	for size, changes := range map[string][]*plan.Change{"1000": smallUpdates(1000), "10000": smallUpdates(10000), "4MB": largeUpdates()} {
+	for size, changes := range map[string][]*plan.RawChange{"1000": smallUpdates(1000), "10000": smallUpdates(10000), "4MB": largeUpdates()} {
 		r := reportOf(b, changes)
 		for _, format := range report.Formats {
 			b.Run(size+"/"+format, func(b *testing.B) {
