@@ -30,8 +30,9 @@ var (
 
 // DefinedBy returns the APIs that a CustomResourceDefinition will serve.
 func DefinedBy(crd *resource.Object) []API {
-	kind, spec := resource.DefinedKind(crd), resource.Map(crd.Tree(), "spec")
-	// A CRD that is only awaited need not spell out what its name says.
+	kind := resource.DefinedKind(crd)
+	spec := resource.Map(crd.Tree(), "spec")
+	// The plural comes from the name, as a CRD that is only awaited may leave out spec.names.
 	plural, _, _ := strings.Cut(crd.Name(), ".")
 	var apis []API
 	for _, version := range resource.Maps(spec, "versions") {

@@ -49,9 +49,9 @@ type Client struct {
 	rate      *rate.Limiter
 	throttle  *throttle
 	firstDial *firstDial
-	// renewable credentials come from a plugin, which is asked again once the server has refused them.
-	renewable bool
-	// clockOffset is the server's time less ours. It is set by the first reply, and by each later one.
+	// hasExecPlugin says that credentials come from a program, which can be asked for new ones.
+	hasExecPlugin bool
+	// clockOffset is the server's time minus ours. It is nil until the first reply.
 	clockOffset atomic.Pointer[time.Duration]
 	warned      sync.Map
 }
@@ -78,15 +78,15 @@ func Connect(options Options) (*Client, error) {
 		return nil, fmt.Errorf("Building Kubernetes client: %w", err)
 	}
 	client := &Client{
-		options:   options,
-		http:      &http.Client{Transport: transport},
-		server:    config.Host,
-		base:      strings.TrimSuffix(base.String(), "/"),
-		namespace: cmp.Or(namespace, "default"),
-		rate:      rate.NewLimiter(rate.Inf, 0),
-		throttle:  newThrottle(),
-		firstDial: &firstDial{done: make(chan struct{})},
-		renewable: config.ExecProvider != nil,
+		options:       options,
+		http:          &http.Client{Transport: transport},
+		server:        config.Host,
+		base:          strings.TrimSuffix(base.String(), "/"),
+		namespace:     cmp.Or(namespace, "default"),
+		rate:          rate.NewLimiter(rate.Inf, 0),
+		throttle:      newThrottle(),
+		firstDial:     &firstDial{done: make(chan struct{})},
+		hasExecPlugin: config.ExecProvider != nil,
 	}
 	if base.User != nil {
 		client.server = base.Redacted()
@@ -101,27 +101,35 @@ func loadConfig(options Options) (config *rest.Config, namespace string, err err
 	if options.REST != nil {
 		return rest.CopyConfig(options.REST), "", nil
 	}
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath = options.Kubeconfig
-	rules.MigrationRules = nil // they would copy files around in the user's home
-	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: options.Context})
-	if options.KubeconfigYAML != "" {
-		inline := strings.ReplaceAll(options.KubeconfigYAML, "${KAPP_KUBERNETES_SERVICE_HOST_PORT}", inClusterAddress())
-		if loader, err = clientcmd.NewClientConfigFromBytes([]byte(inline)); err != nil {
-			return nil, "", err
-		}
+	loader, err := kubeconfigLoader(options)
+	if err != nil {
+		return nil, "", err
 	}
-	if config, err = loader.ClientConfig(); clientcmd.IsEmptyConfig(err) {
+	config, err = loader.ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
 		return nil, "", fmt.Errorf("%w (hint: Ensure cluster name is specified correctly in context configuration)", err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, "", err
 	}
 	namespace, _, err = loader.Namespace()
 	return config, namespace, err
 }
 
+func kubeconfigLoader(options Options) (clientcmd.ClientConfig, error) {
+	if options.KubeconfigYAML != "" {
+		inline := strings.ReplaceAll(options.KubeconfigYAML, "${KAPP_KUBERNETES_SERVICE_HOST_PORT}", inClusterAddress())
+		return clientcmd.NewClientConfigFromBytes([]byte(inline))
+	}
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = options.Kubeconfig
+	rules.MigrationRules = nil // they would copy files around in the user's home
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: options.Context}), nil
+}
+
 func inClusterAddress() string {
-	host, port := os.Getenv("KUBERNETES_SERVICE_HOST"), os.Getenv("KUBERNETES_SERVICE_PORT")
+	host := os.Getenv("KUBERNETES_SERVICE_HOST")
+	port := os.Getenv("KUBERNETES_SERVICE_PORT")
 	if port == "" {
 		return host
 	}

@@ -103,24 +103,45 @@ type legacyVersion struct {
 	GroupVersion string `json:"groupVersion"`
 }
 
-// discoveryRoot is the reply of /api or /apis, in whichever form the server gives it.
+// aggregatedVersion is one API version in an aggregated discovery reply.
+type aggregatedVersion struct {
+	Version   string `json:"version"`
+	Freshness string `json:"freshness"`
+	Resources []struct {
+		Resource     string `json:"resource"`
+		ResponseKind struct {
+			Kind string `json:"kind"`
+		} `json:"responseKind"`
+		Scope string   `json:"scope"`
+		Verbs []string `json:"verbs"`
+	} `json:"resources"`
+}
+
+var errStale = errors.New("the server is currently unable to handle the request")
+
+func (v aggregatedVersion) served(group string) servedVersion {
+	served := servedVersion{apiVersion: strings.TrimPrefix(group+"/"+v.Version, "/")}
+	if v.Freshness == "Stale" {
+		served.err = errStale
+		return served
+	}
+	for _, r := range v.Resources {
+		if r.ResponseKind.Kind != "" {
+			served.apis = append(served.apis, API{
+				APIVersion: served.apiVersion, Kind: r.ResponseKind.Kind, Resource: r.Resource, Namespaced: r.Scope == "Namespaced", Verbs: r.Verbs,
+			})
+		}
+	}
+	return served
+}
+
+// discoveryRoot is the reply of /api or /apis. Aggregated discovery fills Items, and legacy discovery the rest.
 type discoveryRoot struct {
 	Items []struct {
 		Metadata struct {
 			Name string `json:"name"`
 		} `json:"metadata"`
-		Versions []struct {
-			Version   string `json:"version"`
-			Freshness string `json:"freshness"`
-			Resources []struct {
-				Resource     string `json:"resource"`
-				ResponseKind struct {
-					Kind string `json:"kind"`
-				} `json:"responseKind"`
-				Scope string   `json:"scope"`
-				Verbs []string `json:"verbs"`
-			} `json:"resources"`
-		} `json:"versions"`
+		Versions []aggregatedVersion `json:"versions"`
 	} `json:"items"`
 
 	Versions []string `json:"versions"`
@@ -130,42 +151,36 @@ type discoveryRoot struct {
 	} `json:"groups"`
 }
 
-var errStale = errors.New("the server is currently unable to handle the request")
+// legacyVersions returns the API versions whose kinds need a request each, the preferred ones first.
+func (root discoveryRoot) legacyVersions() []string {
+	apiVersions := root.Versions
+	for _, group := range root.Groups {
+		apiVersions = append(apiVersions, group.Preferred.GroupVersion)
+		for _, version := range group.Versions {
+			if version != group.Preferred {
+				apiVersions = append(apiVersions, version.GroupVersion)
+			}
+		}
+	}
+	return apiVersions
+}
 
 func (c *Client) discoverRoot(ctx context.Context, path string) ([]servedVersion, error) {
 	var root discoveryRoot
-	if err := c.do(ctx, &request{method: http.MethodGet, path: path, accept: acceptAggregated, decode: into(&root)}); err != nil {
+	if err := c.do(ctx, &request{method: http.MethodGet, path: path, accept: acceptAggregated, decode: decodeInto(&root)}); err != nil {
 		return nil, err
 	}
 	var served []servedVersion
 	for _, group := range root.Items {
 		for _, version := range group.Versions {
-			entry := servedVersion{apiVersion: strings.TrimPrefix(group.Metadata.Name+"/"+version.Version, "/")}
-			if version.Freshness == "Stale" {
-				entry.err, version.Resources = errStale, nil
-			}
-			for _, r := range version.Resources {
-				if r.ResponseKind.Kind != "" {
-					entry.apis = append(entry.apis, API{entry.apiVersion, r.ResponseKind.Kind, r.Resource, r.Scope == "Namespaced", r.Verbs})
-				}
-			}
-			served = append(served, entry)
+			served = append(served, version.served(group.Metadata.Name))
 		}
 	}
-	unlisted := root.Versions
-	for _, group := range root.Groups {
-		unlisted = append(unlisted, group.Preferred.GroupVersion)
-		for _, version := range group.Versions {
-			if version != group.Preferred {
-				unlisted = append(unlisted, version.GroupVersion)
-			}
-		}
-	}
-	asked, err := c.discoverEach(ctx, unlisted)
-	return append(served, asked...), err
+	legacy, err := c.discoverLegacy(ctx, root.legacyVersions())
+	return append(served, legacy...), err
 }
 
-func (c *Client) discoverEach(ctx context.Context, apiVersions []string) ([]servedVersion, error) {
+func (c *Client) discoverLegacy(ctx context.Context, apiVersions []string) ([]servedVersion, error) {
 	served := make([]servedVersion, len(apiVersions))
 	return served, parallel.Each(apiVersions, MaxInFlight, func(i int, apiVersion string) error {
 		var list struct {
@@ -177,19 +192,19 @@ func (c *Client) discoverEach(ctx context.Context, apiVersions []string) ([]serv
 			} `json:"resources"`
 		}
 		// A broken APIService must not hold up apps that do not use it; those that do ask again.
-		err := c.do(ctx, &request{method: http.MethodGet, path: versionPath(apiVersion), once: true, decode: into(&list)})
+		err := c.do(ctx, &request{method: http.MethodGet, path: versionPath(apiVersion), once: true, decode: decodeInto(&list)})
 		served[i] = servedVersion{apiVersion: apiVersion, err: err}
 		for _, r := range list.Resources {
 			if !strings.Contains(r.Name, "/") {
-				served[i].apis = append(served[i].apis, API{apiVersion, r.Kind, r.Name, r.Namespaced, r.Verbs})
+				served[i].apis = append(served[i].apis, API{APIVersion: apiVersion, Kind: r.Kind, Resource: r.Name, Namespaced: r.Namespaced, Verbs: r.Verbs})
 			}
 		}
 		return nil
 	})
 }
 
-// into decodes a reply into target, dropping what a failed earlier attempt left there.
-func into[T any](target *T) func([]byte) error {
+// decodeInto decodes a reply into target, dropping what a failed earlier attempt left there.
+func decodeInto[T any](target *T) func([]byte) error {
 	return func(reply []byte) error {
 		var fresh T
 		err := json.Unmarshal(reply, &fresh)

@@ -18,7 +18,7 @@ import (
 // transportError is a request that got no whole answer.
 type transportError struct {
 	error
-	// connected says that the request had a connection.
+	// connected is false if the request failed before it had a connection.
 	connected bool
 }
 
@@ -29,14 +29,14 @@ type uncertainError struct{ error }
 
 func (e *uncertainError) Unwrap() error { return e.error }
 
-// initializing reports whether the server has yet to fill its cache of a kind. That takes a moment
+// cacheInitializing reports whether the server has yet to fill its cache of a kind. That takes a moment
 // for a new kind, and never ends for one whose conversion webhook is down.
-func initializing(err error) bool {
+func cacheInitializing(err error) bool {
 	return apierrors.IsTooManyRequests(err) && strings.Contains(err.Error(), "storage is (re)initializing")
 }
 
 // overloaded reports whether the server asks for fewer requests.
-func overloaded(err error) bool { return apierrors.IsTooManyRequests(err) && !initializing(err) }
+func overloaded(err error) bool { return apierrors.IsTooManyRequests(err) && !cacheInitializing(err) }
 
 func retryAfter(err error) time.Duration {
 	seconds, _ := apierrors.SuggestsClientDelay(err)
@@ -67,16 +67,16 @@ func Status(err error) (metav1.Status, bool) {
 	return metav1.Status{}, false
 }
 
-// passing reports whether the same request may well succeed in a moment.
-func passing(err error) bool {
+// transient reports whether the same request may well succeed in a moment.
+func transient(err error) bool {
 	status, answered := Status(err)
 	if !answered {
 		_, lost := errors.AsType[*transportError](err)
 		return lost
 	}
-	quotaRace := status.Code == http.StatusConflict && status.Details != nil && status.Details.Kind == "resourcequotas" &&
-		status.Reason == metav1.StatusReasonConflict
-	return quotaRace || status.Code >= http.StatusInternalServerError && !WebhookUnreachable(err)
+	// Two writes in one namespace can collide on the update of its ResourceQuota.
+	quotaConflict := status.Reason == metav1.StatusReasonConflict && status.Details != nil && status.Details.Kind == "resourcequotas"
+	return quotaConflict || status.Code >= http.StatusInternalServerError && !WebhookUnreachable(err)
 }
 
 // brokenConnection tells a connection that was made and then lost, which is worth retrying even
@@ -94,7 +94,8 @@ func brokenConnection(err error) bool {
 // A webhook that answered with a denial is not that.
 func WebhookUnreachable(err error) bool {
 	status, _ := Status(err)
-	return strings.Contains(status.Message, "failed calling webhook") || strings.Contains(status.Message, "failed calling admission webhook") ||
+	return strings.Contains(status.Message, "failed calling webhook") ||
+		strings.Contains(status.Message, "failed calling admission webhook") ||
 		strings.Contains(status.Message, "conversion webhook for")
 }
 

@@ -80,21 +80,29 @@ const (
 // List returns every object that the query selects, or an error: never a part of them.
 func (c *Client) List(ctx context.Context, q Query) (List, error) {
 	var list List
-	for token, restarts := "", 0; ; {
-		next, err := c.page(ctx, q, token)
-		if (apierrors.IsResourceExpired(err) || apierrors.IsGone(err)) && restarts < listRestarts {
-			list, token, restarts = List{}, "", restarts+1
+	var continueToken string
+	restarts := 0
+	for {
+		next, err := c.page(ctx, q, continueToken)
+		if expired(err) && restarts < listRestarts {
+			restarts++
+			list = List{}
+			continueToken = ""
 			continue
 		}
 		if err != nil {
 			return List{}, err
 		}
-		list = List{append(list.Items, next.items...), next.resourceVersion, next.token != ""}
-		if token = next.token; token == "" || q.AtMost > 0 {
+		continueToken = next.token
+		list = List{Items: append(list.Items, next.items...), ResourceVersion: next.resourceVersion, More: continueToken != ""}
+		if !list.More || q.AtMost > 0 {
 			return list, nil
 		}
 	}
 }
+
+// expired reports whether a continue token or resource version is too old for the server.
+func expired(err error) bool { return apierrors.IsResourceExpired(err) || apierrors.IsGone(err) }
 
 type page struct {
 	items                  []*resource.Object
@@ -123,40 +131,52 @@ func (c *Client) page(ctx context.Context, q Query, token string) (page, error) 
 
 func decodePage(decoder *resource.Decoder, api API) (page, error) {
 	var result page
-	sawItems := false
-	err := eachMember(decoder, func(name string) error {
-		sawItems = sawItems || name == "items" && (decoder.PeekKind() == '[' || decoder.PeekKind() == 'n')
+	hasItems := false
+	err := eachMember(decoder, func(name string) (err error) {
 		switch {
 		case name == "metadata":
 			metadata, err := decoder.Object("", "")
-			if err == nil {
-				result.resourceVersion = resource.String(metadata.Tree(), "resourceVersion")
-				result.token = resource.String(metadata.Tree(), "continue")
+			if err != nil {
+				return err
 			}
-			return err
+			result.resourceVersion = resource.String(metadata.Tree(), "resourceVersion")
+			result.token = resource.String(metadata.Tree(), "continue")
+			return nil
 		case name == "items" && decoder.PeekKind() == '[':
-			_, err := decoder.ReadToken()
-			for err == nil && decoder.PeekKind() != ']' {
-				var item *resource.Object
-				item, err = decoder.Object(api.APIVersion, api.Kind)
-				result.items = append(result.items, item)
-			}
-			if err == nil {
-				_, err = decoder.ReadToken()
-			}
+			hasItems = true
+			result.items, err = decodeItems(decoder, api)
 			return err
+		case name == "items" && decoder.PeekKind() == 'n': // null is an empty list
+			hasItems = true
 		}
 		return decoder.SkipValue()
 	})
-	if err == nil && !sawItems {
+	if err == nil && !hasItems {
 		err = errors.New("not a list")
 	}
 	return result, err
 }
 
+func decodeItems(decoder *resource.Decoder, api API) ([]*resource.Object, error) {
+	if _, err := decoder.ReadToken(); err != nil {
+		return nil, err
+	}
+	var items []*resource.Object
+	for decoder.PeekKind() != ']' {
+		item, err := decoder.Object(api.APIVersion, api.Kind)
+		if err != nil {
+			return nil, err
+		}
+		items = append(items, item)
+	}
+	_, err := decoder.ReadToken()
+	return items, err
+}
+
 // eachMember calls read, which must consume the value, for each member of the next JSON object.
 func eachMember(decoder *resource.Decoder, read func(name string) error) error {
-	if open, err := decoder.ReadToken(); err != nil || open.Kind() != '{' {
+	open, err := decoder.ReadToken()
+	if err != nil || open.Kind() != '{' {
 		return errors.Join(errors.New("expected a JSON object"), err)
 	}
 	for {

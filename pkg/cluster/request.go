@@ -64,7 +64,7 @@ func (c *Client) retry(ctx context.Context, r *request, attempt func() error) er
 	var firstFault time.Time
 	start := time.Now()
 	backoff := Backoff{First: 20 * time.Millisecond, Max: time.Second}
-	mayRenew := c.renewable
+	mayRenew := c.hasExecPlugin
 	for {
 		err := attempt()
 		switch {
@@ -74,10 +74,10 @@ func (c *Client) retry(ctx context.Context, r *request, attempt func() error) er
 			return context.Cause(ctx)
 		case apierrors.IsUnauthorized(err) && mayRenew:
 			mayRenew = false
-		case initializing(err) && r.once && time.Since(start) > cachePatience:
+		case cacheInitializing(err) && r.once && time.Since(start) > cachePatience:
 			return err
 		case apierrors.IsTooManyRequests(err) && time.Since(start) < overloadPatience:
-		case !r.once && passing(err) && c.clockOffset.Load() != nil || brokenConnection(err):
+		case !r.once && transient(err) && c.clockOffset.Load() != nil || brokenConnection(err):
 			r.uncertain = true
 			if firstFault.IsZero() {
 				firstFault = time.Now()
@@ -88,7 +88,7 @@ func (c *Client) retry(ctx context.Context, r *request, attempt func() error) er
 			return err
 		}
 		delay := backoff.Next()
-		if !urgent(ctx) && !initializing(err) {
+		if !urgent(ctx) && !cacheInitializing(err) {
 			delay = max(delay, retryAfter(err))
 		}
 		if err := Sleep(ctx, delay+rand.N(delay/4)); err != nil {

@@ -10,16 +10,19 @@ import (
 // that an API server allows on one connection, leaving room for watches.
 const MaxInFlight = 64
 
-// throttle bounds the requests in flight. The bound halves when the server sheds load, and grows
-// again by one for every four rounds of requests that it serves.
+// throttle limits the requests in flight. The limit halves when the server answers 429, and grows
+// by one each time that four times the limit have been served.
 type throttle struct {
 	slots chan struct{}
 
 	mu sync.Mutex
-	// withheld slots are kept out of use; owed more will be as they come free.
-	withheld, owed int
-	served         int
-	lastCut        time.Time
+	// disabled counts the slots that are kept filled, to lower the limit.
+	disabled int
+	// toDisable counts the slots that will be disabled as their requests end.
+	toDisable int
+	// served counts the requests served since the limit last changed.
+	served     int
+	lastHalved time.Time
 }
 
 func newThrottle() *throttle { return &throttle{slots: make(chan struct{}, MaxInFlight)} }
@@ -34,25 +37,28 @@ func (t *throttle) acquire(ctx context.Context) (time.Time, error) {
 	}
 }
 
-func (t *throttle) release(acquired time.Time, shed bool) {
+// release gives back a slot. Overloaded says that its request was answered with 429.
+func (t *throttle) release(acquired time.Time, overloaded bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	bound := MaxInFlight - t.withheld - t.owed
+	limit := MaxInFlight - t.disabled - t.toDisable
 	switch {
-	// Requests sent before the last cut say nothing about the bound that it set.
-	case shed && acquired.After(t.lastCut):
-		t.owed += bound / 2
-		t.lastCut, t.served = time.Now(), 0
-	case !shed && t.withheld > 0 && t.owed == 0:
-		if t.served++; t.served >= 4*bound {
+	// A request sent before the last halving says nothing about the present limit.
+	case overloaded && acquired.After(t.lastHalved):
+		t.toDisable += limit / 2
+		t.lastHalved = time.Now()
+		t.served = 0
+	case !overloaded && t.disabled > 0 && t.toDisable == 0:
+		t.served++
+		if t.served >= 4*limit {
 			t.served = 0
-			t.withheld--
+			t.disabled--
 			<-t.slots
 		}
 	}
-	if t.owed > 0 {
-		t.owed--
-		t.withheld++
+	if t.toDisable > 0 {
+		t.toDisable--
+		t.disabled++
 		return
 	}
 	<-t.slots

@@ -53,9 +53,9 @@ func (c *Client) Create(ctx context.Context, api API, obj *resource.Object, mode
 	return nil, err
 }
 
-// CreateOfNewKind is Create for a kind whose CRD is only seconds old. The server holds back each POST
-// of such a kind for two seconds, lest the client go on to ask another replica that does not know the
-// kind yet. It does not hold back an apply, and one with a version that no object has can only create.
+// CreateOfNewKind is Create for a kind whose CRD is only seconds old. The server delays each POST of
+// such a kind by two seconds, so that its other replicas can catch up, but does not delay a
+// server-side apply. An apply with a resource version that no object has can only create.
 func (c *Client) CreateOfNewKind(ctx context.Context, api API, obj *resource.Object) (*resource.Object, error) {
 	created, err := c.doObject(ctx, &request{
 		method: http.MethodPatch, path: api.objectPath(obj.Namespace(), obj.Name()), query: Store.query(), once: true,
@@ -64,7 +64,7 @@ func (c *Client) CreateOfNewKind(ctx context.Context, api API, obj *resource.Obj
 	if err == nil {
 		return created, nil
 	}
-	// An apply needs more rights and is stricter about fields, so the plain way has the last word.
+	// An apply needs more rights and is stricter about fields, so a POST may still succeed.
 	created, createErr := c.Create(ctx, api, obj, Store)
 	if createErr != nil && !Refused(err) {
 		return nil, &uncertainError{createErr}
@@ -101,7 +101,7 @@ func (c *Client) PatchMetadata(ctx context.Context, api API, obj *resource.Objec
 
 // Delete deletes exactly this version of an object, and leaves its dependents to the garbage
 // collector. It fails with a conflict if the object has changed since. It returns the object if
-// that lingers, and nil if it is gone.
+// that is still terminating, and nil if it is gone.
 func (c *Client) Delete(ctx context.Context, api API, obj *resource.Object, mode WriteMode) (*resource.Object, error) {
 	preconditions := resource.Tree{"uid": obj.UID()}
 	if version := obj.ResourceVersion(); version != "" {

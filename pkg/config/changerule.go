@@ -36,7 +36,8 @@ func (r ChangeRule) String() string {
 // ExpandGroup fills the placeholders of a group name from an object, and checks the result.
 func ExpandGroup(name string, obj *resource.Object) (string, error) {
 	expanded := ""
-	for rest := name; ; {
+	rest := name
+	for {
 		before, inside, _ := strings.Cut(rest, "{")
 		placeholder, after, found := strings.Cut(inside, "}")
 		if !found {
@@ -51,7 +52,8 @@ func ExpandGroup(name string, obj *resource.Object) (string, error) {
 		if value == "" {
 			return "", fmt.Errorf("the placeholder {%s} in the change group %q has no value for %s", placeholder, name, obj)
 		}
-		rest, expanded = after, expanded+before+value
+		expanded += before + value
+		rest = after
 	}
 	if !isQualifiedName(expanded) {
 		return "", fmt.Errorf("expected the change group %q to be a qualified name: letters, digits, '-', '_' and '.', "+
@@ -82,14 +84,14 @@ func placeholderValue(placeholder string, obj *resource.Object) (value string, k
 	return "", false
 }
 
-// checkGroup finds the faults of a name that no object's values could mend.
+// checkGroup rejects a name that is invalid whatever its placeholders are filled with.
 func checkGroup(name string) error {
-	_, err := ExpandGroup(name, standIn)
+	_, err := ExpandGroup(name, sampleObject)
 	return err
 }
 
-// standIn has a harmless value for every placeholder.
-var standIn = resource.New(resource.Tree{
+// sampleObject has a valid value for every placeholder.
+var sampleObject = resource.New(resource.Tree{
 	"apiVersion": resource.CRD.Group + "/v1",
 	"kind":       resource.CRD.Kind,
 	"metadata":   resource.Tree{"name": "name", "namespace": "namespace"},
@@ -111,7 +113,7 @@ func isQualifiedName(name string) bool {
 	return domain == strings.ToLower(domain) && isWord(rest, "-_.")
 }
 
-// isWord reports whether text is letters and digits with, not at its ends, the given other characters.
+// isWord reports whether text has only letters, digits and, except at its ends, the characters of inner.
 func isWord(text, inner string) bool {
 	for i := range len(text) {
 		c := text[i]

@@ -57,7 +57,7 @@ func FuzzChangeRule(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		if rule, err := ParseChangeRule(text); err == nil {
 			require.Equal(t, text, rule.String())
-			group, err := ExpandGroup(rule.Group, standIn)
+			group, err := ExpandGroup(rule.Group, sampleObject)
 			require.NoError(t, err)
 			require.Regexp(t, `^([-a-z0-9.]+/)?[-\w.]+$`, group)
 		}

@@ -242,7 +242,7 @@ func FuzzConfig(f *testing.F) {
 			return
 		}
 		for _, rule := range cfg.UserRules() {
-			rule.Matches(standIn)
+			rule.Matches(sampleObject)
 		}
 		masks, err := ParseMasks(cfg.UserMasksJSON())
 		require.NoError(t, err)

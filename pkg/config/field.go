@@ -14,12 +14,11 @@ type document struct {
 	origin    resource.Origin
 	isDefault bool
 	err       error
-	// matchers has each list of matchers by its first item, as an alias shares the list of its anchor.
+	// matchers caches compiled lists by the address of their first item, so that a YAML alias is compiled once.
 	matchers map[*any]Matcher
 }
 
-// field is a value of a document that knows its place. An absent field has a nil value and the
-// place of its parent.
+// field is a value in a document, with its path for error messages. An absent field has a nil value.
 type field struct {
 	doc    *document
 	value  any
@@ -119,7 +118,8 @@ func oneOf[T ~string](f *field, what string, allowed ...T) T {
 func (f *field) keys(allowed ...string) (get func(key string) *field) {
 	written := make([]string, len(allowed))
 	for _, key := range resource.SortedKeys(f.tree()) {
-		switch i := slices.IndexFunc(allowed, func(name string) bool { return strings.EqualFold(name, key) }); {
+		i := indexFold(allowed, key)
+		switch {
 		case len(allowed) == 0:
 			f.child(key).fail("unknown key (none is allowed here)")
 		case i < 0:
@@ -138,12 +138,18 @@ func (f *field) keys(allowed ...string) (get func(key string) *field) {
 	}
 }
 
+// indexFold is slices.Index that ignores letter case.
+func indexFold(names []string, key string) int {
+	return slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, key) })
+}
+
 // choice reads a map that has exactly one of the allowed keys.
 func (f *field) choice(allowed ...string) (key string, value *field) {
-	get, tree := f.keys(allowed...), f.tree()
+	get := f.keys(allowed...)
+	tree := f.tree()
 	if len(tree) == 1 {
 		for written := range tree {
-			if i := slices.IndexFunc(allowed, func(name string) bool { return strings.EqualFold(name, written) }); i >= 0 {
+			if i := indexFold(allowed, written); i >= 0 {
 				return allowed[i], get(allowed[i])
 			}
 		}

@@ -69,8 +69,8 @@ func (m emptyField) Matches(obj *resource.Object) bool {
 
 func (isCustomResource) Matches(obj *resource.Object) bool { return obj.GroupKind().Custom() }
 
-// alternatives compiles a list of matchers of which one must match. Tests of the type, which most
-// are, are gathered into plain lists.
+// alternatives compiles a list of matchers of which one must match. Most test only the kind, and
+// those are merged into one list for speed.
 func (f *field) alternatives() Matcher {
 	list := typed[[]any](f, "a list")
 	if len(list) == 0 {

@@ -7,7 +7,7 @@ import (
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
-// pathForms is the set of forms that a kind of rule allows beyond keys and list parts on the way.
+// pathForms says what a kind of rule allows in its path besides keys and, before the end, list parts.
 type pathForms uint8
 
 const (
@@ -32,7 +32,8 @@ func (f *field) pathPart(forms pathForms) resource.Part {
 	if _, ok := f.value.(resource.Tree); !ok {
 		f.fail("expected a string, {index: N}, {allIndexes: true} or {regex: R}, but found %s", manifest.Describe(f.value))
 	}
-	switch form, value := f.choice("index", "allIndexes", "regex"); form {
+	form, value := f.choice("index", "allIndexes", "regex")
+	switch form {
 	case "index":
 		index := typed[int64](value.required(), "a whole number")
 		if index < 0 {

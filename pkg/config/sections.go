@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hashicorp/go-version"
+	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/davit-deploy/davit/pkg/resource"
 )
@@ -59,12 +59,17 @@ func (f *field) checkVersion() {
 	if text == "" {
 		return
 	}
-	switch required, err := version.NewVersion(text); {
+	full := text
+	if !strings.Contains(text, ".") {
+		full += ".0" // ParseGeneric needs a minor version
+	}
+	required, err := version.ParseGeneric(full)
+	switch {
 	case strings.HasPrefix(text, "v"):
 		f.fail("expected a version without the prefix 'v'")
 	case err != nil:
 		f.fail("expected a version such as %s", KappVersion)
-	case required.GreaterThan(version.Must(version.NewVersion(KappVersion))):
+	case required.GreaterThan(version.MustParseGeneric(KappVersion)):
 		f.fail("kapp version '%s', which this program matches, does not meet the minimum required version '%s'", KappVersion, text)
 	}
 }
@@ -91,7 +96,7 @@ func (f *field) rebaseRule(rule Rule) RebaseRule {
 				other.fail("a rule with ytt takes no path, paths, type or sources")
 			}
 		}
-		overlay := program(ytt.only("overlayContractV1").only(overlayFile), compileOverlay)
+		overlay := script(ytt.only("overlayContractV1").only(overlayFile), compileOverlay)
 		return RebaseRule{Rule: rule, Type: RebaseYtt, Overlay: overlay}
 	}
 
@@ -112,7 +117,8 @@ func (f *field) rebaseRule(rule Rule) RebaseRule {
 	return rebase
 }
 
-func program[T any](f *field, compile func(text string) (*T, error)) *T {
+// script compiles the text of a ytt script.
+func script[T any](f *field, compile func(text string) (*T, error)) *T {
 	text := f.required().text()
 	if f.doc.err != nil {
 		return nil
@@ -216,7 +222,7 @@ func (f *field) waitRule(rule Rule) WaitRule {
 		Conditions:                 each(get("conditionMatchers"), (*field).conditionMatcher),
 	}
 	if ytt := get("ytt"); ytt.value != nil {
-		wait.Script = program(ytt.only("funcContractV1").only(scriptFile), compileWaitScript)
+		wait.Script = script(ytt.only("funcContractV1").only(scriptFile), compileWaitScript)
 	}
 	return wait
 }
@@ -237,7 +243,8 @@ func (f *field) conditionMatcher() ConditionMatcher {
 	}
 	if timeout := get("timeout"); timeout.scalarText() != "" {
 		var err error
-		if condition.Timeout, err = time.ParseDuration(timeout.scalarText()); err != nil || condition.Timeout < 0 {
+		condition.Timeout, err = time.ParseDuration(timeout.scalarText())
+		if err != nil || condition.Timeout < 0 {
 			timeout.fail("expected a duration such as 90s or 5m")
 		}
 	}
