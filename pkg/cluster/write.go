@@ -103,11 +103,20 @@ func (c *Client) PatchMetadata(ctx context.Context, api API, obj *resource.Objec
 // collector. It fails with a conflict if the object has changed since. It returns the object if
 // that is still terminating, and nil if it is gone.
 func (c *Client) Delete(ctx context.Context, api API, obj *resource.Object, mode WriteMode) (*resource.Object, error) {
+	return c.delete(ctx, api, obj, mode, "Background")
+}
+
+// DeleteOrphaning is Delete that keeps the object's dependents.
+func (c *Client) DeleteOrphaning(ctx context.Context, api API, obj *resource.Object, mode WriteMode) (*resource.Object, error) {
+	return c.delete(ctx, api, obj, mode, "Orphan")
+}
+
+func (c *Client) delete(ctx context.Context, api API, obj *resource.Object, mode WriteMode, propagation string) (*resource.Object, error) {
 	preconditions := resource.Tree{"uid": obj.UID()}
 	if version := obj.ResourceVersion(); version != "" {
 		preconditions["resourceVersion"] = version
 	}
-	options := resource.Tree{"apiVersion": "v1", "kind": "DeleteOptions", "propagationPolicy": "Background", "preconditions": preconditions}
+	options := resource.Tree{"apiVersion": "v1", "kind": "DeleteOptions", "propagationPolicy": propagation, "preconditions": preconditions}
 	if mode >= DryRun {
 		options["dryRun"] = []any{"All"}
 	}
