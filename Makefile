@@ -12,10 +12,9 @@ install: ## Install davit into GOBIN
 	go install -ldflags '$(LDFLAGS)' ./cmd/davit
 
 # The control plane is installed first, where its progress shows and no test's clock is running.
-# Results are not cached, as Go cannot see that the end-to-end tests depend on the binary that they build.
-test: ## Run every test, the end-to-end ones on a throwaway cluster
+test: ## Run every test, some again with -race, and list what was skipped
 	go run ./test/cmd/sandbox -install
-	go test -count=1 ./...
+	go run ./test/cmd/suite
 
 sweep: ## Inject every fault at every request, and run the model test with more seeds
 	go run ./test/cmd/sandbox -install

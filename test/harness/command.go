@@ -76,7 +76,7 @@ func (h *Env) Kubectl(args ...string) *Command {
 
 // Command prepares a run of any program, in Dir, with an environment that leads only to the sandbox.
 func (h *Env) Command(program string, args ...string) *Command {
-	return &Command{h: h, program: program, args: args, env: append(h.Cluster.Environ(), "KUBECONFIG="+h.Kubeconfig)}
+	return &Command{h: h, program: program, args: args, env: append(h.Cluster.Environ(), "KUBECONFIG="+h.Kubeconfig, h.raceOptions())}
 }
 
 // Stdin sets the program's whole input.
@@ -197,7 +197,6 @@ func (p *Process) Wait() Result {
 	p.t.Helper()
 	<-p.done
 	require.False(p.t, p.hung, "killed after %s", patience)
-	require.NotContains(p.t, p.stderr.String(), "WARNING: DATA RACE")
 	return Result{Stdout: p.stdout.String(), Stderr: p.stderr.String(), Code: p.cmd.ProcessState.ExitCode()}
 }
 

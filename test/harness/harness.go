@@ -21,6 +21,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -54,7 +55,8 @@ func Main(m *testing.M) {
 	}
 }
 
-// Build compiles davit into dir and returns its path. $DAVIT_TEST_BINARY names a ready binary to use instead.
+// Build compiles davit into dir, with -race if the caller has it, and returns its path.
+// $DAVIT_TEST_BINARY names a ready binary to use instead.
 func Build(dir string) (string, error) {
 	if ready := os.Getenv("DAVIT_TEST_BINARY"); ready != "" {
 		return filepath.Abs(ready)
@@ -70,7 +72,7 @@ func Build(dir string) (string, error) {
 		}
 	}
 	binary := filepath.Join(dir, "davit")
-	build := exec.Command("go", "build", "-o", binary, "./cmd/davit")
+	build := exec.Command("go", slices.Concat([]string{"build"}, raceFlags(), []string{"-o", binary, "./cmd/davit"})...)
 	build.Dir = root
 	if output, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building davit: %w\n%s", err, output)
@@ -104,6 +106,7 @@ func New(t testing.TB) *Env {
 	// t.TempDir would take commas from the test's name, at which -f splits a path.
 	h := &Env{Dir: filepath.Join(shared.Dir, unique("folder")), Cluster: shared, t: t}
 	require.NoError(t, os.Mkdir(h.Dir, 0o700))
+	t.Cleanup(h.failOnRaces)
 	h.Namespace = h.NewNamespace()
 	h.admin = h.with(sandbox.Access{Namespace: h.Namespace})
 	h.admin.admin = h.admin
