@@ -30,10 +30,10 @@ type CheckResult struct {
 // Check has the server validate and admit every write of the plan without storing any. It returns
 // all rejections as one error.
 func (e Executor) Check(ctx context.Context) (CheckResult, error) {
-	e.Options, e.coming = e.withDefaults(), upcoming(e.Plan)
+	e.Options, e.coming = e.Options.withDefaults(), upcoming(e.Plan)
 	writes := slices.DeleteFunc(slices.Clone(e.Plan.Changes), func(c *plan.RawChange) bool { return !c.Writes() && c.Op != plan.Delete })
 	reasons, verdicts := make([]string, len(writes)), make([]error, len(writes))
-	err := parallel.Each(writes, e.Concurrency, func(i int, change *plan.RawChange) error {
+	err := parallel.Each(writes, e.Options.Concurrency, func(i int, change *plan.RawChange) error {
 		w := &writer{Executor: &e, change: change, subject: named(change.Object()), mode: cluster.StrictDryRun}
 		if _, served := e.App.API(w.subject); !served {
 			reasons[i] = "its CRD is not installed yet"

@@ -34,7 +34,7 @@ func (e *Executor) apiError(verb string, obj *resource.Object, err error) error 
 		if verb == "Updating" && apierrors.IsInvalid(err) && immutable.MatchString(message) {
 			message, advice = withoutDumps(status), "\n"+plan.ReplaceAdvice
 		}
-		text = fmt.Sprintf("API server says: %s (reason: %s)", e.Differ.Masker.Scrub(message), status.Reason)
+		text = cluster.ServerSays(e.Differ.Masker.Scrub(message), status.Reason)
 	}
 	return &requestError{text: fmt.Sprintf("%s resource %s: %s%s", verb, obj, text, advice), cause: err}
 }

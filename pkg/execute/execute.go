@@ -74,7 +74,7 @@ func (o Options) withDefaults() Options {
 
 // Executor runs one plan.
 type Executor struct {
-	Options
+	Options Options
 	Cluster Cluster
 	App     App
 	Plan    *plan.Plan

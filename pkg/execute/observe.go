@@ -131,7 +131,7 @@ func (r *run) see(t *task, seen sighting) {
 // poll reads a task's object after a pause, and goes on doing so for as long as the task is polling.
 func (r *run) poll(t *task) {
 	api, _ := r.App.API(t.subject)
-	pause := t.backOff(r.WaitInterval)
+	pause := t.backOff(r.Options.WaitInterval)
 	t.unconfirmed = false
 	go func() {
 		var obj *resource.Object
@@ -211,7 +211,7 @@ func (e *Executor) children(ctx context.Context, parents []*resource.Object) [][
 		}
 	}
 	lists := make([][]*resource.Object, len(queries))
-	_ = parallel.Each(queries, e.WaitConcurrency, func(i int, query cluster.Query) error {
+	_ = parallel.Each(queries, e.Options.WaitConcurrency, func(i int, query cluster.Query) error {
 		list, _ := e.Cluster.List(ctx, query)
 		lists[i] = list.Items
 		return nil

@@ -96,8 +96,9 @@ func demands(obj *resource.Object) []resource.Tree {
 }
 
 func (w *writer) awaitGone(ctx context.Context, old *resource.Object) error {
-	deadline := time.Now().Add(w.WaitTimeout)
-	for pause := firstPause; ; pause = min(2*pause, w.ApplyInterval) {
+	deadline := time.Now().Add(w.Options.WaitTimeout)
+	backoff := cluster.Backoff{First: firstPause, Max: w.Options.ApplyInterval}
+	for {
 		current, err := w.get(ctx)
 		switch {
 		case err != nil:
@@ -106,9 +107,9 @@ func (w *writer) awaitGone(ctx context.Context, old *resource.Object) error {
 			w.outcome.Gone = true
 			return nil
 		case time.Now().After(deadline):
-			return fmt.Errorf("Timed out waiting after %s for the old object to go: %s", w.WaitTimeout, readiness.Deleting(current).Message)
+			return fmt.Errorf("Timed out waiting after %s for the old object to go: %s", w.Options.WaitTimeout, readiness.Deleting(current).Message)
 		}
-		if err := cluster.Sleep(ctx, pause); err != nil {
+		if err := backoff.Wait(ctx); err != nil {
 			return err
 		}
 	}

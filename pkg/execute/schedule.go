@@ -71,14 +71,14 @@ type run struct {
 // Run carries out the plan, and returns what became of each change, also after an error. When ctx
 // ends, it starts nothing more and lets the writes under way return. When permit ends, it abandons them.
 func (e Executor) Run(ctx, permit context.Context) ([]Outcome, error) {
-	e.Options, e.coming = e.withDefaults(), upcoming(e.Plan)
+	e.Options, e.coming = e.Options.withDefaults(), upcoming(e.Plan)
 	writes, endWrites := context.WithCancel(permit)
 	defer endWrites()
 	background, endBackground := context.WithCancel(context.WithoutCancel(ctx))
 	defer endBackground()
 	r := &run{
 		Executor: &e, writes: writes, background: background, inbox: make(chan func(), 4*cluster.MaxInFlight),
-		order: e.Plan.Graph.Start(), byKey: map[resource.Key]*task{}, retrying: map[*task]bool{}, lastProgress: time.Now(), waiter: newWaiter(e.WaitConcurrency),
+		order: e.Plan.Graph.Start(), byKey: map[resource.Key]*task{}, retrying: map[*task]bool{}, lastProgress: time.Now(), waiter: newWaiter(e.Options.WaitConcurrency),
 	}
 	for i, change := range e.Plan.Changes {
 		t := &task{index: i, change: change, subject: named(change.Object()), Outcome: Outcome{Object: change.Live}}
@@ -194,7 +194,7 @@ func turn(obj *resource.Object) int {
 }
 
 func (r *run) dispatch() {
-	for len(r.queue) > 0 && r.writing < r.Concurrency && !r.stopping {
+	for len(r.queue) > 0 && r.writing < r.Options.Concurrency && !r.stopping {
 		t := r.queue[0]
 		r.queue, r.writing = r.queue[1:], r.writing+1
 		if !r.retrying[t] {
@@ -228,14 +228,14 @@ func (r *run) returned(t *task, outcome Outcome, err error) {
 			r.Emit(Event{Kind: Retrying, Change: r.Plan.Masked(t.change), Text: err.Error()})
 		}
 		t.lastRetry, r.retrying[t] = err, true
-		time.AfterFunc(t.backOff(r.ApplyInterval), func() { r.post(func() { r.queue = append(r.queue, t) }) })
+		time.AfterFunc(t.backOff(r.Options.ApplyInterval), func() { r.post(func() { r.queue = append(r.queue, t) }) })
 		return
 	}
 	delete(r.retrying, t)
 	r.lastWrite, r.lastProgress = time.Now(), time.Now()
 	r.Emit(Event{Kind: Applied, Change: r.Plan.Masked(t.change)})
 	if err != nil {
-		r.fail(failure{err: fmt.Errorf("%s: %w", t.change, err)}, r.ContinueAfterApplyError)
+		r.fail(failure{err: fmt.Errorf("%s: %w", t.change, err)}, r.Options.ContinueAfterApplyError)
 		return
 	}
 	r.applied++
@@ -253,12 +253,12 @@ func (r *run) checkTimeouts() {
 	quiet := time.Since(r.lastProgress)
 	switch {
 	case r.stopping:
-	case len(r.awaited) > 0 && quiet > r.WaitTimeout:
+	case len(r.awaited) > 0 && quiet > r.Options.WaitTimeout:
 		r.fail(r.waitTimeout(), false)
-	case len(r.awaited) == 0 && r.writing <= len(r.retrying) && quiet > r.ApplyTimeout:
+	case len(r.awaited) == 0 && r.writing <= len(r.retrying) && quiet > r.Options.ApplyTimeout:
 		for _, t := range r.tasks {
 			if r.retrying[t] {
-				r.fail(failure{err: fmt.Errorf("Timed out waiting after %s: Last error: %s: %w", r.ApplyTimeout, t.change, t.lastRetry)}, false)
+				r.fail(failure{err: fmt.Errorf("Timed out waiting after %s: Last error: %s: %w", r.Options.ApplyTimeout, t.change, t.lastRetry)}, false)
 			}
 		}
 	}

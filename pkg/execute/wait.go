@@ -110,19 +110,19 @@ func (r *run) recoveryTime(t *task) time.Duration {
 func (r *run) judgeAwaited() {
 	now := time.Now()
 	if len(r.awaited) == 0 {
-		r.nextReport = now.Add(min(r.WaitInterval, time.Second))
+		r.nextReport = now.Add(min(r.Options.WaitInterval, time.Second))
 	}
 	r.awaited, r.arrived = append(r.awaited, r.arrived...), nil
 	if r.headWaiting(); len(r.awaited) > 0 && now.After(r.nextReport) {
-		r.nextReport = now.Add(r.WaitInterval)
+		r.nextReport = now.Add(r.Options.WaitInterval)
 		r.listChildren()
 	}
 	r.awaited = slices.DeleteFunc(r.awaited, func(t *task) bool {
 		if t.stale || !t.state.Recheck.IsZero() && now.After(t.state.Recheck) {
 			r.judge(t)
 		}
-		if t.state.Status == readiness.Ongoing && r.ResourceTimeout > 0 && now.Sub(t.started) > r.ResourceTimeout {
-			r.failWait(t, fmt.Errorf("Errored: Resource timed out waiting after %s", r.ResourceTimeout))
+		if t.state.Status == readiness.Ongoing && r.Options.ResourceTimeout > 0 && now.Sub(t.started) > r.Options.ResourceTimeout {
+			r.failWait(t, fmt.Errorf("Errored: Resource timed out waiting after %s", r.Options.ResourceTimeout))
 			return true
 		}
 		if t.state.Status != readiness.Ongoing || t.reportedAt.IsZero() {
@@ -153,7 +153,7 @@ func (r *run) conclude(t *task) bool {
 
 func (r *run) failWait(t *task, err error) {
 	r.lastProgress = time.Now()
-	r.fail(failure{err: fmt.Errorf("waiting on %s %s: %w", t.change.Wait, t.change.Object(), err), about: []*task{t}}, r.ContinueAfterWaitError)
+	r.fail(failure{err: fmt.Errorf("waiting on %s %s: %w", t.change.Wait, t.change.Object(), err), about: []*task{t}}, r.Options.ContinueAfterWaitError)
 }
 
 func (r *run) waitTimeout() failure {
@@ -162,7 +162,7 @@ func (r *run) waitTimeout() failure {
 	for i, t := range r.awaited {
 		names[i] = t.change.Object().String()
 	}
-	return failure{err: fmt.Errorf("Timed out waiting after %s for resources: [%s]", r.WaitTimeout, strings.Join(names, ", ")), about: r.awaited}
+	return failure{err: fmt.Errorf("Timed out waiting after %s for resources: [%s]", r.Options.WaitTimeout, strings.Join(names, ", ")), about: r.awaited}
 }
 
 // headWaiting says how many changes are awaited, whenever that is news.

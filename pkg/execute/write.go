@@ -91,13 +91,14 @@ func (w *writer) stored(ctx context.Context, sent, reply *resource.Object) {
 // the old schema and would drop the new fields without failing. So where this run redefines the
 // kind, the write is strict until the server accepts it, or has had time to catch up.
 func (w *writer) underLatestSchema(ctx context.Context, write func(cluster.WriteMode) (*resource.Object, error)) (*resource.Object, error) {
-	const longestPause = 2 * time.Second
+	const strictAttempts = 7 // about three seconds
 	if w.mode == cluster.Store && w.served && w.coming.redefined[w.subject.GroupKind()] {
-		for pause := firstPause; pause < longestPause; pause *= 2 {
+		backoff := cluster.Backoff{First: firstPause, Max: 2 * time.Second}
+		for range strictAttempts {
 			if reply, err := write(cluster.StrictStore); !apierrors.IsBadRequest(err) && !apierrors.IsInvalid(err) {
 				return reply, err
 			}
-			if err := cluster.Sleep(ctx, pause); err != nil {
+			if err := backoff.Wait(ctx); err != nil {
 				return nil, err
 			}
 		}
