@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptrace"
@@ -35,6 +36,8 @@ type request struct {
 	accept       string
 	contentType  string
 	body         []byte
+	// header is sent in addition, and replyHeader is that of a successful reply.
+	header, replyHeader http.Header
 	// once turns off retries after server faults.
 	once bool
 	// decode reads a successful reply. The bytes are reused after it returns.
@@ -165,6 +168,7 @@ func (c *Client) open(ctx context.Context, r *request) (io.ReadCloser, error) {
 	if err != nil {
 		return nil, err
 	}
+	maps.Copy(message.Header, r.header)
 	message.Header.Set("Accept", cmp.Or(r.accept, "application/json"))
 	if r.body != nil {
 		message.Header.Set("Content-Type", cmp.Or(r.contentType, "application/json"))
@@ -179,6 +183,7 @@ func (c *Client) open(ctx context.Context, r *request) (io.ReadCloser, error) {
 		c.options.OnRequest(fmt.Sprintf("%s %s %d (%s)", r.method, target, response.StatusCode, time.Since(start).Round(time.Microsecond)))
 	}
 	if response.StatusCode < http.StatusMultipleChoices {
+		r.replyHeader = response.Header
 		return response.Body, nil
 	}
 	defer func() { _ = response.Body.Close() }()

@@ -59,6 +59,9 @@ const (
 	NoteLeftBehind NoteKind = "left-behind"
 	NoteSkipped    NoteKind = "skipped"
 	NoteNotReady   NoteKind = "not-ready"
+	// NoteInvalid is a value that the server will reject, and NoteUnknownField a field that it will drop.
+	NoteInvalid      NoteKind = "invalid"
+	NoteUnknownField NoteKind = "unknown-field"
 )
 
 // Note is something about a resource that a reader of the plan should know. It holds no masked value.
