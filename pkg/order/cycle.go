@@ -37,14 +37,17 @@ const acyclic = 0
 // cyclicComponents numbers the strongly connected components by Tarjan's method, or returns nil if
 // there is no cycle.
 func (n *network) cyclicComponents() []int {
-	components, entered, finished := make([]int, len(n.next)), make([]int, len(n.next)), make([]bool, len(n.next))
+	components := make([]int, len(n.next))
+	entered := make([]int, len(n.next))
+	finished := make([]bool, len(n.next))
 	var stack []int
 	var clock, count int
 	var visit func(vertex int) (earliest int)
 	visit = func(vertex int) int {
 		clock++
 		entered[vertex] = clock
-		earliest, base := clock, len(stack)
+		earliest := clock
+		base := len(stack)
 		stack = append(stack, vertex)
 		for _, next := range n.next[vertex] {
 			if entered[next] == 0 {
@@ -60,7 +63,8 @@ func (n *network) cyclicComponents() []int {
 				component = count
 			}
 			for _, member := range stack[base:] {
-				components[member], finished[member] = component, true
+				components[member] = component
+				finished[member] = true
 			}
 			stack = stack[:base]
 		}
@@ -88,7 +92,8 @@ func (n *network) findCycle() []int {
 	for queue := []int{first}; len(queue) > 0; queue = queue[1:] {
 		for _, awaited := range n.previous[queue[0]] {
 			if _, seen := waiter[awaited]; !seen {
-				waiter[awaited], queue = queue[0], append(queue, awaited)
+				waiter[awaited] = queue[0]
+				queue = append(queue, awaited)
 			}
 		}
 	}

@@ -105,11 +105,11 @@ func (g *Graph) byWeight(hooks []int) []bundle {
 // hookInputs puts a hook that runs Pods after the ServiceAccount, ConfigMap and Secret hooks that
 // its spec names. In plain weight order it could wait for ever for one of them.
 func (g *Graph) hookInputs(hooks []int) []bundle {
-	type place struct{ namespace, name string }
-	inputs := map[place][]int{}
+	type namespacedName struct{ namespace, name string }
+	inputs := map[namespacedName][]int{}
 	for _, i := range hooks {
 		if obj := g.nodes[i].Object; slices.Contains(podInputKinds, obj.GroupKind()) {
-			at := place{obj.Namespace(), obj.Name()}
+			at := namespacedName{obj.Namespace(), obj.Name()}
 			inputs[at] = append(inputs[at], i)
 		}
 	}
@@ -121,7 +121,7 @@ func (g *Graph) hookInputs(hooks []int) []bundle {
 		}
 		var named []int
 		for _, name := range inputNames(obj.Tree()["spec"], "") {
-			named = append(named, inputs[place{obj.Namespace(), name}]...)
+			named = append(named, inputs[namespacedName{obj.Namespace(), name}]...)
 		}
 		slices.Sort(named)
 		bundles = append(bundles, builtIn("a Helm hook follows the hooks that its Pods use", slices.Compact(named), []int{i}))

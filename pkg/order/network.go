@@ -33,9 +33,12 @@ func (n *network) sides(b *bundle) (towardsHolders, towardsMembers [][]int) {
 // addBarrier links each of the members, which may include another barrier, with each of the holders.
 func (n *network) addBarrier(b *bundle, members, holders []int) int {
 	barrier := len(n.next)
-	n.next, n.previous, n.bundles = append(n.next, nil), append(n.previous, nil), append(n.bundles, b)
+	n.next = append(n.next, nil)
+	n.previous = append(n.previous, nil)
+	n.bundles = append(n.bundles, b)
 	towardsHolders, towardsMembers := n.sides(b)
-	towardsHolders[barrier], towardsMembers[barrier] = slices.Clip(holders), slices.Clip(members)
+	towardsHolders[barrier] = slices.Clip(holders)
+	towardsMembers[barrier] = slices.Clip(members)
 	for _, member := range members {
 		towardsHolders[member] = append(towardsHolders[member], barrier)
 	}
@@ -73,7 +76,7 @@ func connectAcyclic(nodeCount int, bundles []bundle, components []int) *network 
 		if component == acyclic {
 			r.addBarrier(b, b.members, b.holders)
 		} else {
-			r.addDisputed(b, component)
+			r.addCyclic(b, component)
 		}
 		for len(r.components) < len(r.next) {
 			r.components = append(r.components, component)
@@ -92,11 +95,11 @@ type resolver struct {
 	search  int
 }
 
-// addDisputed links each holder with the members that do not already depend on it. Those sets of
+// addCyclic links each holder with the members that do not already depend on it. Those sets of
 // members are always nested: a holder that one member depends on also comes before all holders
 // linked with that member. So the members are kept in a row in which each holder has a prefix, and
 // a chain of barriers, one for each distinct prefix, stands for all pairs.
-func (r *resolver) addDisputed(b *bundle, component int) {
+func (r *resolver) addCyclic(b *bundle, component int) {
 	r.visited = append(r.visited, make([]int, len(r.next)-len(r.visited))...)
 	edges, _ := r.sides(b)
 	row := slices.Clone(b.members)
@@ -111,7 +114,8 @@ func (r *resolver) addDisputed(b *bundle, component int) {
 				key += fmt.Sprint(holder)
 			}
 			var known bool
-			if prefix, known = prefixByEdges[key]; !known {
+			prefix, known = prefixByEdges[key]
+			if !known {
 				r.search++
 				r.visit(holder, edges)
 				prefix = r.cut(row, holdersByPrefix)
@@ -126,7 +130,8 @@ func (r *resolver) addDisputed(b *bundle, component int) {
 	for end := 1; end <= len(row); end++ {
 		if holders := holdersByPrefix[end]; holders != nil {
 			barrier := r.addBarrier(b, append(shorter, row[start:end]...), holders)
-			shorter, start = []int{barrier}, end
+			shorter = []int{barrier}
+			start = end
 		}
 	}
 }

@@ -23,6 +23,8 @@ type Node struct {
 	Passive bool
 	// Last puts the node after all others, except those that a rule puts after it.
 	Last bool
+	// After has nodes that stand in the way of this one's deletion. It waits for them, unless a user's rule says otherwise.
+	After []int
 }
 
 // Prune says how deletes are ordered against upserts where no rule does.
@@ -42,7 +44,7 @@ type Graph struct {
 	nodes []Node
 	cfg   *config.Config
 	*network
-	// held has the answers of heldBy.
+	// held caches the results of heldBy.
 	held sync.Map
 }
 
@@ -58,6 +60,7 @@ func Build(nodes []Node, cfg *config.Config, opts Options) (*Graph, error) {
 		required,
 		g.activePairs(optional),
 		g.hookBundles(),
+		g.obstacleBundles(),
 		g.activePairs(defaults),
 		g.closingBundles(opts.Prune),
 		g.passivePairs(slices.Concat(mandatory, optional, defaults)),
@@ -81,7 +84,7 @@ type reason struct {
 	annotated bool
 }
 
-// bundle links each of its holders with each of its members.
+// bundle is one rule: it links each node that holds the rule with each member of the rule's group.
 type bundle struct {
 	*reason
 	holders, members []int
@@ -133,6 +136,16 @@ func (g *Graph) active(test func(Node) bool) []int {
 	return found
 }
 
+func (g *Graph) obstacleBundles() []bundle {
+	var bundles []bundle
+	for i, node := range g.nodes {
+		if len(node.After) > 0 {
+			bundles = append(bundles, builtIn("what stands in the way of a deletion goes first", slices.Sorted(slices.Values(node.After)), []int{i}))
+		}
+	}
+	return bundles
+}
+
 func (g *Graph) closingBundles(prune Prune) []bundle {
 	upserts := g.active(func(n Node) bool { return n.Action == config.Upsert })
 	deletes := g.active(func(n Node) bool { return n.Action == config.Delete })
@@ -140,7 +153,8 @@ func (g *Graph) closingBundles(prune Prune) []bundle {
 	if prune == PruneFirst {
 		pruning = builtIn("creates and updates follow deletes", deletes, upserts)
 	}
-	others, last := g.active(func(n Node) bool { return !n.Last }), g.active(func(n Node) bool { return n.Last })
+	others := g.active(func(n Node) bool { return !n.Last })
+	last := g.active(func(n Node) bool { return n.Last })
 	return []bundle{builtIn("what holds the app's record goes last", others, last), pruning}
 }
 
@@ -183,7 +197,8 @@ func (g *Graph) Links(node int) []Link {
 	return links
 }
 
-// heldBy is remembered, since thousands of nodes may each wait for the same thousands.
+// heldBy returns the active nodes that the barriers wait for. It is cached, since
+// thousands of nodes may each wait for the same thousands.
 func (g *Graph) heldBy(barriers []int) []int {
 	key := fmt.Sprint(barriers)
 	known, _ := g.held.Load(key)

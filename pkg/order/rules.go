@@ -36,7 +36,8 @@ func (g *Graph) ruleBundles() (mandatory, optional, defaults []bundle, err error
 		}
 		var bindings []config.GroupBinding
 		if usePassive || !node.Passive {
-			bindings, r.bound = g.cfg.ChangeGroupBindings, append(r.bound, i)
+			bindings = g.cfg.ChangeGroupBindings
+			r.bound = append(r.bound, i)
 		}
 		if err := r.readNode(i, bindings, &annotated); err != nil {
 			return nil, nil, nil, err
@@ -101,10 +102,11 @@ func (r *ruleReader) readBinding(binding config.RuleBinding) ([]bundle, error) {
 			if !applies(rule) {
 				continue
 			}
-			var err error
-			if rule.Group, err = expandBound(rule.Group, binding.Rule, node.Object); err != nil {
+			group, err := expandBound(rule.Group, binding.Rule, node.Object)
+			if err != nil {
 				return nil, err
 			}
+			rule.Group = group
 			found.add(rule, i, reason{origin: binding.Origin, isDefault: binding.Default})
 		}
 	}
@@ -118,7 +120,7 @@ type collector struct {
 }
 
 type heldRule struct {
-	config.ChangeRule
+	rule    config.ChangeRule
 	why     reason
 	holders []int
 }
@@ -130,7 +132,8 @@ func (c *collector) add(rule config.ChangeRule, holder int, why reason) {
 			c.index = map[config.ChangeRule]int{}
 		}
 		i = len(c.found)
-		c.index[rule], c.found = i, append(c.found, heldRule{ChangeRule: rule, why: why})
+		c.index[rule] = i
+		c.found = append(c.found, heldRule{rule: rule, why: why})
 	}
 	c.found[i].holders = append(c.found[i].holders, holder)
 }
@@ -138,10 +141,11 @@ func (c *collector) add(rule config.ChangeRule, holder int, why reason) {
 func (c *collector) bundles(members map[target][]int) []bundle {
 	var bundles []bundle
 	for _, held := range c.found {
-		if members := members[target{held.Group, held.Target}]; members != nil {
+		if members := members[target{held.rule.Group, held.rule.Target}]; members != nil {
 			why := held.why
-			why.rule, why.group = held.String(), held.Group
-			bundles = append(bundles, bundle{&why, slices.Compact(held.holders), members, held.Before})
+			why.rule = held.rule.String()
+			why.group = held.rule.Group
+			bundles = append(bundles, bundle{&why, slices.Compact(held.holders), members, held.rule.Before})
 		}
 	}
 	return bundles

@@ -40,7 +40,8 @@ func (r *Run) Done(node int) {
 	}
 	r.done[node] = true
 	for _, next := range r.graph.next[node] {
-		if r.blockers[next]--; r.blockers[next] == 0 {
+		r.blockers[next]--
+		if r.blockers[next] == 0 {
 			r.release(next)
 		}
 	}

@@ -11,7 +11,9 @@ func customState(obj *resource.Object) State {
 	if statusIsStale(obj) {
 		return awaitGeneration(obj)
 	}
-	reconciling, stalled, ready := findCondition(obj, "Reconciling"), findCondition(obj, "Stalled"), findCondition(obj, "Ready")
+	reconciling := findCondition(obj, "Reconciling")
+	stalled := findCondition(obj, "Stalled")
+	ready := findCondition(obj, "Ready")
 	switch {
 	case reconciling.status == conditionTrue:
 		return ongoing("%s", reconciling.summary())

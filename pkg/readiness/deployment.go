@@ -20,9 +20,12 @@ func deploymentState(obj *resource.Object, c Context) State {
 			return ongoing("Deployment has encountered replica failure: %s", cond.cause())
 		}
 	}
-	wanted, updated := wantedReplicas(obj), statusInt(obj, "updatedReplicas")
+	wanted := wantedReplicas(obj)
+	updated := statusInt(obj, "updatedReplicas")
 	old := statusInt(obj, "replicas") - updated
-	unavailable, ready, available := statusInt(obj, "unavailableReplicas"), statusInt(obj, "readyReplicas"), statusInt(obj, "availableReplicas")
+	unavailable := statusInt(obj, "unavailableReplicas")
+	ready := statusInt(obj, "readyReplicas")
+	available := statusInt(obj, "availableReplicas")
 	atPlanTime := c.Started.IsZero() && len(c.Children) == 0
 	switch {
 	case resource.Bool(obj.Tree(), "spec", "paused") && wanted > 0 && (updated == 0 || old > 0):

@@ -82,7 +82,8 @@ func Problems(pod *resource.Object) []Problem {
 		if !found || problem.Reason == "PodInitializing" && len(problems) > 0 {
 			continue
 		}
-		problem.Pod, problem.Container = pod.Ref(), resource.String(status, "name")
+		problem.Pod = pod.Ref()
+		problem.Container = resource.String(status, "name")
 		problem.Image = cmp.Or(declaredImage(pod, problem.Container), resource.String(status, "image"))
 		problems = append(problems, problem)
 	}
@@ -93,7 +94,8 @@ func containerProblem(status resource.Tree) (problem Problem, found bool) {
 	exitCode := func(ended resource.Tree) *int64 { return new(resource.Int(ended, "exitCode")) }
 	if ended := resource.Map(status, "state", "terminated"); ended != nil {
 		problem = Problem{ExitCode: exitCode(ended), HasLogs: true}
-		problem.Reason, problem.Message = cmp.Or(resource.String(ended, "reason"), "Error"), resource.String(ended, "message")
+		problem.Reason = cmp.Or(resource.String(ended, "reason"), "Error")
+		problem.Message = resource.String(ended, "message")
 		return problem, *problem.ExitCode != 0
 	}
 	earlier := resource.Map(status, "lastState", "terminated")
@@ -101,9 +103,11 @@ func containerProblem(status resource.Tree) (problem Problem, found bool) {
 		problem = Problem{ExitCode: exitCode(earlier), HasLogs: true, Previous: true}
 	}
 	if waiting := resource.Map(status, "state", "waiting"); waiting != nil {
-		problem.Reason, problem.Message = resource.String(waiting, "reason"), resource.String(waiting, "message")
+		problem.Reason = resource.String(waiting, "reason")
+		problem.Message = resource.String(waiting, "message")
 	} else {
-		problem.Reason, problem.Message = "NotReady", "running, but not ready"
+		problem.Reason = "NotReady"
+		problem.Message = "running, but not ready"
 		problem.HasLogs = resource.Has(status, "state", "running")
 	}
 	if reason := resource.String(earlier, "reason"); reason != "" && reason != "Error" {

@@ -35,7 +35,8 @@ func scriptState(script *config.WaitScript, obj *resource.Object, c Context) Sta
 	}
 	switch {
 	case !verdict.Done:
-		state.Status, state.Unblocks = Ongoing, verdict.UnblockChanges
+		state.Status = Ongoing
+		state.Unblocks = verdict.UnblockChanges
 		if !c.Now.IsZero() {
 			state.Recheck = c.Now.Add(scriptInterval)
 		}

@@ -29,9 +29,12 @@ func daemonSetState(obj *resource.Object) State {
 var updatedOnDelete = State{Message: "Old pods are updated only when deleted (OnDelete)"}
 
 func statefulSetState(obj *resource.Object) State {
-	wanted, partition := wantedReplicas(obj), resource.Int(obj.Tree(), "spec", "updateStrategy", "rollingUpdate", "partition")
+	wanted := wantedReplicas(obj)
+	partition := resource.Int(obj.Tree(), "spec", "updateStrategy", "rollingUpdate", "partition")
 	outdated := wanted - partition - statusInt(obj, "updatedReplicas")
-	ready, available, existing := statusInt(obj, "readyReplicas"), statusInt(obj, "availableReplicas"), statusInt(obj, "replicas")
+	ready := statusInt(obj, "readyReplicas")
+	available := statusInt(obj, "availableReplicas")
+	existing := statusInt(obj, "replicas")
 	switch {
 	case !observed(obj):
 		return awaitGeneration(obj)
