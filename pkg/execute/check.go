@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
 	"github.com/davit-deploy/davit/pkg/cluster"
 	"github.com/davit-deploy/davit/pkg/parallel"
 	"github.com/davit-deploy/davit/pkg/plan"
@@ -30,74 +28,47 @@ type CheckResult struct {
 // Check has the server validate and admit every write of the plan without storing any. It returns
 // all rejections as one error.
 func (e Executor) Check(ctx context.Context) (CheckResult, error) {
-	e.Options, e.coming = e.Options.withDefaults(), upcoming(e.Plan)
+	e.Options = e.Options.withDefaults()
+	e.coming = prerequisitesOf(e.Plan)
 	writes := slices.DeleteFunc(slices.Clone(e.Plan.Changes), func(c *plan.RawChange) bool { return !c.Writes() && c.Op != plan.Delete })
-	reasons, verdicts := make([]string, len(writes)), make([]error, len(writes))
+	reasons := make([]string, len(writes))
+	rejections := make([]error, len(writes))
 	err := parallel.Each(writes, e.Options.Concurrency, func(i int, change *plan.RawChange) error {
-		w := &writer{Executor: &e, change: change, subject: named(change.Object()), mode: cluster.StrictDryRun}
-		if _, served := e.App.API(w.subject); !served {
-			reasons[i] = "its CRD is not installed yet"
-		} else if e.coming.namespaces[w.subject.Namespace()] {
-			reasons[i] = "its namespace does not exist yet"
-		} else if verdicts[i] = w.apply(ctx); verdicts[i] != nil {
-			reasons[i] = e.coming.excuse(w.subject, verdicts[i])
-		}
+		reasons[i], rejections[i] = e.dryRun(ctx, change)
 		return context.Cause(ctx)
 	})
 	var result CheckResult
-	var rejections []string
+	var lines []string
 	for i, change := range writes {
 		switch {
 		case reasons[i] != "":
 			result.Unchecked = append(result.Unchecked, Unchecked{Resource: change.Object().Ref(), Reason: reasons[i]})
-		case verdicts[i] == nil:
+		case rejections[i] == nil:
 			result.Passed++
 		case change.Input != nil:
-			rejections = append(rejections, fmt.Sprintf("- %s: %s", change.Input.Origin(), verdicts[i]))
+			lines = append(lines, fmt.Sprintf("- %s: %s", change.Input.Origin(), rejections[i]))
 		default:
-			rejections = append(rejections, fmt.Sprintf("- %s", verdicts[i]))
+			lines = append(lines, fmt.Sprintf("- %s", rejections[i]))
 		}
 	}
-	if err == nil && len(rejections) > 0 {
-		err = errors.New("Server check errors:\n" + strings.Join(rejections, "\n"))
+	if err == nil && len(lines) > 0 {
+		err = errors.New("Server check errors:\n" + strings.Join(lines, "\n"))
 	}
 	return result, err
 }
 
-// prerequisites are what a plan puts in place, and what other writes of it may need.
-type prerequisites struct {
-	namespaces map[string]bool
-	redefined  map[resource.GroupKind]bool
-	created    []string
-}
-
-func upcoming(p *plan.Plan) prerequisites {
-	coming := prerequisites{namespaces: map[string]bool{}, redefined: map[resource.GroupKind]bool{}}
-	for _, change := range p.Changes {
-		obj := change.Object()
-		appears := change.Op == plan.Create || change.Op == plan.Exists
-		switch {
-		case appears && obj.GroupKind() == resource.Namespace:
-			coming.namespaces[obj.Name()] = true
-		case change.Writes() && obj.GroupKind() == resource.CRD:
-			coming.redefined[resource.DefinedKind(obj)] = true
-		case appears:
-			coming.created = append(coming.created, obj.Name())
-		}
+// dryRun returns why the server cannot judge a change yet, or else its rejection, if any.
+func (e *Executor) dryRun(ctx context.Context, change *plan.RawChange) (unchecked string, rejection error) {
+	subject := withGeneratedName(change.Object())
+	if _, served := e.App.API(subject); !served {
+		return "its CRD is not installed yet", nil
 	}
-	return coming
-}
-
-// excuse returns why a rejection may not stand once the plan's earlier changes are made, or "".
-func (p prerequisites) excuse(obj *resource.Object, rejection error) string {
-	status, _ := cluster.Status(rejection)
-	if p.redefined[obj.GroupKind()] && (apierrors.IsInvalid(rejection) || apierrors.IsBadRequest(rejection)) {
-		return "its CRD is about to change, and the present one rejects it"
+	if e.coming.namespaces[subject.Namespace()] {
+		return "its namespace does not exist yet", nil
 	}
-	for _, name := range p.created {
-		if strings.Contains(status.Message, `"`+name+`" not found`) || strings.Contains(status.Message, "with name "+name+" was found") {
-			return "it needs '" + name + "', which does not exist yet"
-		}
+	w := &writer{Executor: e, change: change, subject: subject, mode: cluster.StrictDryRun}
+	if err := w.apply(ctx); err != nil {
+		return e.coming.explain(subject, err), err
 	}
-	return ""
+	return "", nil
 }

@@ -33,28 +33,26 @@ const (
 )
 
 // explain returns the run's error: what failed, then why, then what was held back.
-func (r *run) explain(ctx context.Context) error {
+func (s *scheduler) explain(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, diagnosisTime)
 	defer cancel()
 	var errs []error
 	var about []*task
-	for _, f := range r.failures {
-		errs, about = append(errs, f.err), append(about, f.about...)
+	for _, f := range s.failures {
+		errs = append(errs, f.err)
+		about = append(about, f.about...)
 	}
 	shown := about[:min(len(about), maxDiagnosed)]
-	subjects := make([]*resource.Object, len(shown))
-	for i, t := range shown {
-		subjects[i] = t.subject
-	}
-	children, causes := r.children(ctx, subjects), make([]string, len(shown))
+	children := s.listChildren(ctx, subjectsOf(shown))
+	causes := make([]string, len(shown))
 	_ = parallel.Each(shown, len(shown), func(i int, t *task) error {
-		causes[i] = r.diagnose(ctx, t, children[i])
+		causes[i] = s.diagnose(ctx, t, children[i])
 		return nil
 	})
 	if len(about) > len(shown) {
 		causes = append(causes, fmt.Sprintf("%d more resources are not ready", len(about)-len(shown)))
 	}
-	causes = append(causes, r.heldBack())
+	causes = append(causes, s.heldBack())
 	return &Error{Failures: errs, Causes: slices.DeleteFunc(causes, func(cause string) bool { return cause == "" })}
 }
 
@@ -75,10 +73,10 @@ func (e *Error) Error() string {
 
 func (e *Error) Unwrap() []error { return e.Failures }
 
-func (r *run) heldBack() string {
+func (s *scheduler) heldBack() string {
 	var names []string
-	for _, t := range r.tasks {
-		if t.change.Op == plan.Delete && t.started.IsZero() && !t.Uncertain {
+	for _, t := range s.tasks {
+		if t.change.Op == plan.Delete && !t.outcome.Applied && !t.outcome.Uncertain {
 			names = append(names, t.subject.String())
 		}
 	}
@@ -88,14 +86,14 @@ func (r *run) heldBack() string {
 	return "These were not deleted:\n" + plan.Bulleted(names)
 }
 
-func (r *run) diagnose(ctx context.Context, t *task, children []*resource.Object) string {
+func (s *scheduler) diagnose(ctx context.Context, t *task, children []*resource.Object) string {
 	var lines []string
-	if t.change.State.Status == readiness.Failed && t.change.Live.UID() == t.Object.UID() {
+	if t.failedBeforeRun() {
 		lines = append(lines, "The failure predates this run")
 	}
-	lines = append(lines, r.events(ctx, t.Object)...)
+	lines = append(lines, s.events(ctx, t.outcome.Object)...)
 	pods := 0
-	for _, child := range append(children, t.Object) {
+	for _, child := range append(children, t.outcome.Object) {
 		if child.GroupKind() != resource.Pod {
 			continue
 		}
@@ -105,18 +103,19 @@ func (r *run) diagnose(ctx context.Context, t *task, children []*resource.Object
 		}
 		pods++
 		for _, problem := range problems {
-			lines = append(append(lines, r.describe(problem)), r.lastLogLines(ctx, problem)...)
+			lines = append(lines, s.describe(problem))
+			lines = append(lines, s.lastLogLines(ctx, problem)...)
 		}
-		if child != t.Object {
-			lines = append(lines, indent(r.events(ctx, child))...)
+		if child != t.outcome.Object {
+			lines = append(lines, indent(s.events(ctx, child))...)
 		}
 	}
-	if len(lines) == 0 && t.state.Status != readiness.Ongoing {
+	if len(lines) == 0 && t.wait.readiness.Status != readiness.Ongoing {
 		return "" // the error has said it all
 	}
 	heading := fmt.Sprintf("Cause for %s:", t.change.Object())
-	if t.state.Status == readiness.Ongoing && t.state.Message != "" {
-		lines = append([]string{t.state.Message}, lines...)
+	if t.wait.readiness.Status == readiness.Ongoing && t.wait.readiness.Message != "" {
+		lines = append([]string{t.wait.readiness.Message}, lines...)
 	}
 	return strings.Join(append([]string{heading}, indent(lines)...), "\n")
 }
@@ -128,12 +127,12 @@ func indent(lines []string) []string {
 	return lines
 }
 
-func (r *run) describe(problem readiness.Problem) string {
+func (s *scheduler) describe(problem readiness.Problem) string {
 	text := "Pod " + problem.Pod.Name
 	if problem.Container != "" {
-		text += fmt.Sprintf(", container %s (image %s)", problem.Container, r.Differ.Masker.Scrub(problem.Image))
+		text += fmt.Sprintf(", container %s (image %s)", problem.Container, s.scrub(problem.Image))
 	}
-	details := []string{problem.Reason, r.Differ.Masker.Scrub(problem.Message)}
+	details := []string{problem.Reason, s.scrub(problem.Message)}
 	if problem.ExitCode != nil {
 		details = append(details, fmt.Sprintf("exit code %d", *problem.ExitCode))
 	}
@@ -141,13 +140,14 @@ func (r *run) describe(problem readiness.Problem) string {
 }
 
 // events and lastLogLines return nothing where the user may not read them.
-func (r *run) events(ctx context.Context, obj *resource.Object) []string {
-	list, _ := r.Cluster.List(ctx, cluster.Query{API: cluster.Events, Namespace: obj.Namespace(), Fields: "involvedObject.uid=" + obj.UID(), Once: true})
+func (s *scheduler) events(ctx context.Context, obj *resource.Object) []string {
+	query := cluster.Query{API: cluster.Events, Namespace: obj.Namespace(), Fields: "involvedObject.uid=" + obj.UID(), Once: true}
+	list, _ := s.Cluster.List(ctx, query)
 	slices.SortStableFunc(list.Items, func(a, b *resource.Object) int { return strings.Compare(eventTime(a), eventTime(b)) })
 	var lines []string
 	for _, event := range list.Items[max(0, len(list.Items)-maxEvents):] {
 		field := func(name string) string { return resource.String(event.Tree(), name) }
-		lines = append(lines, fmt.Sprintf("Event: %s %s: %s", field("type"), field("reason"), r.Differ.Masker.Scrub(field("message"))))
+		lines = append(lines, fmt.Sprintf("Event: %s %s: %s", field("type"), field("reason"), s.scrub(field("message"))))
 	}
 	return lines
 }
@@ -156,11 +156,12 @@ func eventTime(event *resource.Object) string {
 	return max(resource.String(event.Tree(), "lastTimestamp"), resource.String(event.Tree(), "metadata", "creationTimestamp"))
 }
 
-func (r *run) lastLogLines(ctx context.Context, problem readiness.Problem) []string {
+func (s *scheduler) lastLogLines(ctx context.Context, problem readiness.Problem) []string {
 	if !problem.HasLogs {
 		return nil
 	}
-	log, err := r.Cluster.Logs(ctx, problem.Pod.Namespace, problem.Pod.Name, cluster.LogOptions{Container: problem.Container, Lines: maxLogLines, Previous: problem.Previous})
+	options := cluster.LogOptions{Container: problem.Container, Lines: maxLogLines, Previous: problem.Previous}
+	log, err := s.Cluster.Logs(ctx, problem.Pod.Namespace, problem.Pod.Name, options)
 	if err != nil {
 		return nil
 	}
@@ -171,7 +172,7 @@ func (r *run) lastLogLines(ctx context.Context, problem readiness.Problem) []str
 		text = text[:bytes.LastIndexByte(text, '\n')+1] // a cut line could end in the first half of a masked value
 	}
 	var lines []string
-	for line := range strings.Lines(r.Differ.Masker.Scrub(string(text))) {
+	for line := range strings.Lines(s.scrub(string(text))) {
 		lines = append(lines, "  Log: "+strings.TrimRight(line, "\r\n"))
 	}
 	return lines[max(0, len(lines)-maxLogLines):]

@@ -18,7 +18,7 @@ type retryable struct{ error }
 
 func (r retryable) Unwrap() error { return r.error }
 
-// requestError is a failed request, told without masked values.
+// requestError is a failed request. Its text holds no masked value.
 type requestError struct {
 	text  string
 	cause error
@@ -28,13 +28,15 @@ func (e *requestError) Error() string { return e.text }
 func (e *requestError) Unwrap() error { return e.cause }
 
 func (e *Executor) apiError(verb string, obj *resource.Object, err error) error {
-	text, advice := e.Differ.Masker.Scrub(err.Error()), ""
+	text := e.scrub(err.Error())
+	var advice string
 	if status, answered := cluster.Status(err); answered {
 		message := status.Message
 		if verb == "Updating" && apierrors.IsInvalid(err) && immutable.MatchString(message) {
-			message, advice = withoutDumps(status), "\n"+plan.ReplaceAdvice
+			message = withoutDumps(status)
+			advice = "\n" + plan.ReplaceAdvice
 		}
-		text = cluster.ServerSays(e.Differ.Masker.Scrub(message), status.Reason)
+		text = cluster.ServerSays(e.scrub(message), status.Reason)
 	}
 	return &requestError{text: fmt.Sprintf("%s resource %s: %s%s", verb, obj, text, advice), cause: err}
 }
@@ -72,8 +74,8 @@ func (w *writer) failed(verb string, err error) error {
 	return described
 }
 
-// awaitsController knows the refusals that last only until the cluster has caught up with an
-// earlier write: a new CRD, a new namespace's default account, a new quota.
+// awaitsController reports whether a refusal lasts only until the cluster has caught up with
+// an earlier write: a new CRD, a new namespace's default account, a new quota.
 func (w *writer) awaitsController(err error) bool {
 	status, _ := cluster.Status(err)
 	if apierrors.IsNotFound(err) {

@@ -5,11 +5,13 @@ package execute
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"time"
 
 	"github.com/davit-deploy/davit/pkg/cluster"
 	"github.com/davit-deploy/davit/pkg/diff"
+	"github.com/davit-deploy/davit/pkg/parallel"
 	"github.com/davit-deploy/davit/pkg/plan"
 	"github.com/davit-deploy/davit/pkg/readiness"
 	"github.com/davit-deploy/davit/pkg/resource"
@@ -46,7 +48,7 @@ type App interface {
 
 // Options tune a run. A zero stands for the default.
 type Options struct {
-	// Concurrency caps the writes under way, and WaitConcurrency the polls.
+	// Concurrency limits the writes in flight, and WaitConcurrency the polls.
 	Concurrency, WaitConcurrency int
 	// ApplyTimeout bounds the retries of a write that can succeed later, at up to ApplyInterval apart.
 	ApplyTimeout, ApplyInterval time.Duration
@@ -66,9 +68,12 @@ const (
 )
 
 func (o Options) withDefaults() Options {
-	o.Concurrency, o.WaitConcurrency = cmp.Or(o.Concurrency, cluster.MaxInFlight), cmp.Or(o.WaitConcurrency, cluster.MaxInFlight)
-	o.ApplyTimeout, o.WaitTimeout = cmp.Or(o.ApplyTimeout, DefaultTimeout), cmp.Or(o.WaitTimeout, DefaultTimeout)
-	o.ApplyInterval, o.WaitInterval = cmp.Or(o.ApplyInterval, DefaultApplyInterval), cmp.Or(o.WaitInterval, DefaultWaitInterval)
+	o.Concurrency = cmp.Or(o.Concurrency, cluster.MaxInFlight)
+	o.WaitConcurrency = cmp.Or(o.WaitConcurrency, cluster.MaxInFlight)
+	o.ApplyTimeout = cmp.Or(o.ApplyTimeout, DefaultTimeout)
+	o.ApplyInterval = cmp.Or(o.ApplyInterval, DefaultApplyInterval)
+	o.WaitTimeout = cmp.Or(o.WaitTimeout, DefaultTimeout)
+	o.WaitInterval = cmp.Or(o.WaitInterval, DefaultWaitInterval)
 	return o
 }
 
@@ -85,51 +90,45 @@ type Executor struct {
 	// Emit receives the events of Run, from one goroutine.
 	Emit func(Event)
 
-	coming       prerequisites
-	ahead        *plan.RawChange
-	aheadOutcome Outcome
+	coming prerequisites
+	// appNamespace is the change that CreateHome has carried out, if any.
+	appNamespace        *plan.RawChange
+	appNamespaceOutcome Outcome
 }
 
-// EventKind says what happened.
-type EventKind uint8
+// Run carries out the plan, and returns the outcome of each change, also after an error. When ctx
+// ends, it starts nothing more and lets the writes in flight return. When permit ends, it abandons them.
+func (e Executor) Run(ctx, permit context.Context) ([]Outcome, error) {
+	e.Options = e.Options.withDefaults()
+	e.coming = prerequisitesOf(e.Plan)
+	writeCtx, cancelWrites := context.WithCancel(permit)
+	defer cancelWrites()
+	readCtx, cancelReads := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancelReads()
 
-// The kinds of event.
-const (
-	// Applying: Count changes have become runnable, after Done were applied.
-	Applying EventKind = iota
-	// Applied: the operation of Change has returned, with or without success.
-	Applied
-	// Retrying: the operation of Change failed for the reason in Text, and will be tried again.
-	Retrying
-	// Waiting: Count changes are awaited, after Done have finished.
-	Waiting
-	// Progress: Change is in State, and its associated resources in theirs.
-	Progress
-	// Complete: all Total changes have finished.
-	Complete
-	// Notice: Text tells of something that did not fail the run.
-	Notice
-	// Log: Text is a line of a container's log, with its prefix.
-	Log
-	// LogRemark: Text says that a log begins or ends.
-	LogRemark
-)
-
-// Event is one step of a run. It holds no masked value.
-type Event struct {
-	Kind               EventKind
-	Count, Done, Total int
-	Change             *plan.Change
-	State              readiness.State
-	Children           []Child
-	Text               string
+	s := newScheduler(writeCtx, readCtx, &e)
+	err := parallel.Guard(func() error { return s.loop(ctx, cancelWrites) })
+	outcomes := make([]Outcome, len(s.tasks))
+	for i, t := range s.tasks {
+		outcomes[i] = t.finalOutcome()
+	}
+	return outcomes, err
 }
 
-// Child is a resource that explains the state of an awaited one.
-type Child struct {
-	Resource resource.Ref
-	State    readiness.State
+// CreateHome creates the namespace that is to hold the app's record. It is called before Run,
+// because the record has to be written first, and Run then takes the change as applied.
+func (e *Executor) CreateHome(ctx context.Context, change *plan.RawChange, appName string) error {
+	w := &writer{Executor: e, change: change, subject: change.Input, createdFor: appName}
+	if err := w.apply(ctx); err != nil {
+		return fmt.Errorf("%s: %w", change, err)
+	}
+	e.appNamespace = change
+	e.appNamespaceOutcome = w.outcome
+	return nil
 }
+
+// scrub removes secret values from a text that came from the cluster.
+func (e *Executor) scrub(text string) string { return e.Differ.Masker.Scrub(text) }
 
 // Outcome is what became of one change.
 type Outcome struct {
@@ -137,7 +136,7 @@ type Outcome struct {
 	Applied, Uncertain bool
 	// Finished says that the wait ended well, too.
 	Finished bool
-	// Object is the last that was seen of the resource. Gone says that it no longer exists, or no longer as the app's.
+	// Object is the latest version that was seen. Gone says that it no longer exists, or no longer as the app's.
 	Object *resource.Object
 	Gone   bool
 	// Successor has taken the name of the object that was to be deleted, and was left alone.

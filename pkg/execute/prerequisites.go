@@ -1,0 +1,50 @@
+package execute
+
+import (
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/davit-deploy/davit/pkg/cluster"
+	"github.com/davit-deploy/davit/pkg/plan"
+	"github.com/davit-deploy/davit/pkg/resource"
+)
+
+// prerequisites are what a plan puts in place, and what other writes of it may need.
+type prerequisites struct {
+	namespaces map[string]bool
+	redefined  map[resource.GroupKind]bool
+	created    []string
+}
+
+func prerequisitesOf(p *plan.Plan) prerequisites {
+	coming := prerequisites{namespaces: map[string]bool{}, redefined: map[resource.GroupKind]bool{}}
+	for _, change := range p.Changes {
+		obj := change.Object()
+		appears := change.Op == plan.Create || change.Op == plan.Exists
+		switch {
+		case appears && obj.GroupKind() == resource.Namespace:
+			coming.namespaces[obj.Name()] = true
+		case change.Writes() && obj.GroupKind() == resource.CRD:
+			coming.redefined[resource.DefinedKind(obj)] = true
+		case appears:
+			coming.created = append(coming.created, obj.Name())
+		}
+	}
+	return coming
+}
+
+// explain returns why a dry run was rejected only because an earlier change of the plan has not
+// been made, or "" if the rejection stands.
+func (p prerequisites) explain(obj *resource.Object, rejection error) string {
+	status, _ := cluster.Status(rejection)
+	if p.redefined[obj.GroupKind()] && (apierrors.IsInvalid(rejection) || apierrors.IsBadRequest(rejection)) {
+		return "its CRD is about to change, and the present one rejects it"
+	}
+	for _, name := range p.created {
+		if strings.Contains(status.Message, `"`+name+`" not found`) || strings.Contains(status.Message, "with name "+name+" was found") {
+			return "it needs '" + name + "', which does not exist yet"
+		}
+	}
+	return ""
+}
