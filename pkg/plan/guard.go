@@ -165,16 +165,11 @@ func providedByCluster(obj *resource.Object) bool {
 	return false
 }
 
-// Bulleted lists items one to a line, and counts those beyond what anyone would read.
-func Bulleted(items []string) string {
-	const most = 50
-	return "- " + strings.Join(Abridge(items, most), "\n- ")
-}
+// Bulleted lists items one to a line.
+func Bulleted(items []string) string { return resource.Bulleted(items) }
 
 // Abridge replaces the items past the limit by their number.
-func Abridge(items []string, limit int) []string {
-	if len(items) <= limit {
-		return items
-	}
-	return append(items[:limit:limit], fmt.Sprintf("and %d more", len(items)-limit))
-}
+func Abridge(items []string, limit int) []string { return resource.Abridge(items, limit) }
+
+// DestroysData reports whether the change deletes an object that holds data, or takes one along.
+func (c *RawChange) DestroysData() bool { return c.Removes() && HoldsData(c.Live) }

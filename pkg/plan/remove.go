@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 
+	"github.com/davit-deploy/davit/pkg/guard"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
@@ -16,11 +17,11 @@ func (b *builder) removals(labelled []*resource.Object) ([]*RawChange, error) {
 	var changes []*RawChange
 	var transient []*resource.Object
 	for _, live := range unclaimed {
-		ours := !live.Transient() || b.DeleteTransient || b.Deleting && live.HasAnnotation(resource.AnnotationOwnedForDeletion)
-		switch selected := b.Filter.Matches(live); {
-		case !selected:
-			b.plan.Partial = b.plan.Partial || ours
-		case ours:
+		deletable := !live.Transient() || b.DeleteTransient || b.Deleting && live.HasAnnotation(resource.AnnotationOwnedForDeletion)
+		switch {
+		case !b.Filter.Matches(live):
+			b.plan.Partial = b.plan.Partial || deletable
+		case deletable:
 			change, err := b.removal(live)
 			if err != nil {
 				return nil, err
@@ -33,13 +34,11 @@ func (b *builder) removals(labelled []*resource.Object) ([]*RawChange, error) {
 	if !b.Deleting && !b.AwaitTransient {
 		return changes, nil
 	}
-	fate := b.newFate(changes)
+	collected := b.forecast(changes, nil)
+	b.noteLeftBehind(slices.DeleteFunc(slices.Clone(transient), func(live *resource.Object) bool { return collected[live.UID()] }))
 	for _, live := range transient {
-		switch doomed := fate.doomed(live); {
-		case doomed && b.AwaitTransient:
+		if b.AwaitTransient && collected[live.UID()] {
 			changes = append(changes, &RawChange{Op: Noop, Wait: WaitDelete, Live: live})
-		case !doomed && b.Deleting && !b.plan.Partial && live.UID() != "" && !fate.hasLabelledOwner(live):
-			b.plan.note(NoteLeftBehind, live, "Left behind: %s has the app's label, but was not deployed with it and will not be collected", live)
 		}
 	}
 	return changes, nil
@@ -57,68 +56,38 @@ func (b *builder) removal(live *resource.Object) (*RawChange, error) {
 	return change, err
 }
 
-// fate works out which transient objects the cluster will remove by itself.
-type fate struct {
-	*builder
-	deleted  map[resource.Key]bool
-	kinds    map[resource.GroupKind]bool
-	labelled map[string]*resource.Object
-	verdicts map[string]bool
-}
-
-func (b *builder) newFate(changes []*RawChange) *fate {
-	f := &fate{builder: b, deleted: map[resource.Key]bool{}, kinds: map[resource.GroupKind]bool{}, labelled: map[string]*resource.Object{}, verdicts: map[string]bool{}}
-	for _, obj := range b.Labelled {
-		f.labelled[obj.UID()] = obj
-	}
+// forecast returns the UIDs of the objects that the cluster will remove once the deletions are made.
+func (b *builder) forecast(changes []*RawChange, kept map[resource.Key]bool) map[string]bool {
+	var deleted []*resource.Object
 	for _, change := range changes {
-		if change.Removes() && change.Passes(b.ChangeFilter) {
-			f.deleted[change.Live.Key()] = true
-			if change.Live.GroupKind() == resource.CRD {
-				f.kinds[resource.DefinedKind(change.Live)] = true
-			}
+		if change.Op == Delete && change.Removes() && change.Passes(b.ChangeFilter) {
+			deleted = append(deleted, change.Live)
 		}
 	}
-	return f
+	objects := slices.Clone(b.Labelled)
+	for _, owner := range b.Owners {
+		if owner != nil {
+			objects = append(objects, owner)
+		}
+	}
+	return guard.Forecast(objects, deleted, kept, func(ref resource.Owner) bool {
+		owner, lookedUp := b.Owners[ref.UID]
+		return lookedUp && owner == nil
+	})
 }
 
-func (f *fate) doomed(obj *resource.Object) bool {
-	if obj.UID() == "" {
-		return false // a view of something else, such as a Pod's metrics
+// noteLeftBehind tells of the transient objects that outlive a whole delete. An owner stands for its dependents.
+func (b *builder) noteLeftBehind(survivors []*resource.Object) {
+	if !b.Deleting || b.plan.Partial {
+		return
 	}
-	verdict, known := f.verdicts[obj.UID()]
-	if !known {
-		f.verdicts[obj.UID()] = false // ends a cycle of owners
-		verdict = f.judge(obj)
-		f.verdicts[obj.UID()] = verdict
+	labelled := make(map[string]bool, len(b.Labelled))
+	for _, obj := range b.Labelled {
+		labelled[obj.UID()] = true
 	}
-	return verdict
-}
-
-func (f *fate) judge(obj *resource.Object) bool {
-	if obj.Terminating() || f.deleted[obj.Key()] || f.kinds[obj.GroupKind()] ||
-		f.deleted[resource.Key{GroupKind: resource.Namespace, Name: obj.Namespace()}] {
-		return true
+	for _, live := range survivors {
+		if live.UID() != "" && !slices.ContainsFunc(live.Owners(), func(ref resource.Owner) bool { return labelled[ref.UID] }) {
+			b.plan.note(NoteLeftBehind, live, "Left behind: %s has the app's label, but was not deployed with it and will not be collected", live)
+		}
 	}
-	if obj.GroupKind() == resource.Endpoints && f.deleted[serviceOf(obj)] {
-		return true
-	}
-	owners := obj.Owners()
-	return len(owners) > 0 && !slices.ContainsFunc(owners, f.survives)
-}
-
-func serviceOf(endpoints *resource.Object) resource.Key {
-	return resource.Key{GroupKind: resource.Service, Namespace: endpoints.Namespace(), Name: endpoints.Name()}
-}
-
-func (f *fate) survives(ref resource.Owner) bool {
-	owner, known := f.labelled[ref.UID]
-	if !known {
-		owner, known = f.Owners[ref.UID]
-	}
-	return !known || owner != nil && !f.doomed(owner)
-}
-
-func (f *fate) hasLabelledOwner(obj *resource.Object) bool {
-	return slices.ContainsFunc(obj.Owners(), func(ref resource.Owner) bool { return f.labelled[ref.UID] != nil })
 }

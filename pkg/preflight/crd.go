@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
+	"github.com/davit-deploy/davit/pkg/guard"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
@@ -21,13 +21,14 @@ func checkCRDUpgrades(ctx context.Context, cluster Cluster, changes []Change) er
 		// Plans drop status, which holds the stored versions, and a replaced CRD comes as a create.
 		live := change.Existing
 		if live == nil || !resource.Has(live.Tree(), "status") {
-			var err error
-			if live, err = cluster.Get(ctx, change.Object.Ref()); live == nil {
+			stored, err := cluster.Get(ctx, change.Object.Ref())
+			if stored == nil {
 				return nil, err
 			}
+			live = stored
 		}
 		var findings []string
-		for _, v := range crdViolations(live.Tree(), change.Object.Tree()) {
+		for _, v := range crdViolations(live, change.Object) {
 			findings = append(findings, fmt.Sprintf(
 				"CustomResourceDefinition %s failed upgrade safety validation. %q validation failed: %s", live.Name(), v.check, v.text))
 		}
@@ -39,30 +40,22 @@ func checkCRDUpgrades(ctx context.Context, cluster Cluster, changes []Change) er
 	return err
 }
 
-func crdViolations(live, next resource.Tree) []violation {
+func crdViolations(live, next *resource.Object) []violation {
 	var found []violation
-	if from, to := resource.String(live, "spec", "scope"), resource.String(next, "spec", "scope"); from != to {
-		found = append(found, violation{"NoScopeChange", fmt.Sprintf("scope changed from %q to %q", from, to)})
+	oldScope := resource.String(live.Tree(), "spec", "scope")
+	newScope := resource.String(next.Tree(), "spec", "scope")
+	if oldScope != newScope {
+		found = append(found, violation{"NoScopeChange", fmt.Sprintf("scope changed from %q to %q", oldScope, newScope)})
 	}
-	for _, name := range resource.Strings(live, "status", "storedVersions") {
-		if crdVersion(next, name) == nil {
-			found = append(found, violation{"NoStoredVersionRemoved", fmt.Sprintf("stored version %q removed", name)})
-		}
+	for _, name := range guard.DroppedVersions(live, next) {
+		found = append(found, violation{"NoStoredVersionRemoved", fmt.Sprintf("stored version %q removed", name)})
 	}
-	for _, version := range resource.Maps(live, "spec", "versions") {
+	for _, version := range resource.Maps(live.Tree(), "spec", "versions") {
 		comparison := schemaComparison{version: resource.String(version, "name")}
-		if schema := resource.Map(crdVersion(next, comparison.version), "schema", "openAPIV3Schema"); schema != nil {
+		if schema := resource.Map(guard.Version(next, comparison.version), "schema", "openAPIV3Schema"); schema != nil {
 			comparison.compare(nil, resource.Map(version, "schema", "openAPIV3Schema"), schema)
 		}
 		found = append(found, comparison.found...)
 	}
 	return found
-}
-
-func crdVersion(crd resource.Tree, name string) resource.Tree {
-	versions := resource.Maps(crd, "spec", "versions")
-	if i := slices.IndexFunc(versions, func(v resource.Tree) bool { return resource.String(v, "name") == name }); i >= 0 {
-		return versions[i]
-	}
-	return nil
 }

@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	rbacGroup   = "rbac.authorization.k8s.io"
-	roleKind    = "Role"
-	clusterRole = "ClusterRole"
+	rbacGroup       = "rbac.authorization.k8s.io"
+	roleKind        = "Role"
+	clusterRoleKind = "ClusterRole"
 )
 
 type permissionCheck struct {
@@ -34,7 +34,7 @@ func checkPermissions(ctx context.Context, r *reviewer, changes []Change) error 
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	findings, err := collectFindings(changes, func(change Change) ([]string, error) {
-		findings, err := check.change(ctx, change)
+		findings, err := check.checkChange(ctx, change)
 		if err != nil {
 			cancel(err)
 		}
@@ -49,12 +49,12 @@ func checkPermissions(ctx context.Context, r *reviewer, changes []Change) error 
 	return nil
 }
 
-// request returns the access as the API server will see it.
-func request(change Change) access {
+// accessFor returns what the API server will authorize a change as.
+func accessFor(change Change) access {
 	obj := cmp.Or(change.Object, change.Existing)
 	group, version := resource.SplitAPIVersion(obj.APIVersion())
 	a := access{verb: string(change.Verb), group: group, version: version, resource: change.Resource, namespace: obj.Namespace()}
-	// The URL of a create holds no name, and that of a Namespace lies within the namespace itself.
+	// The server authorizes a create without a name, and a request for a Namespace inside that namespace.
 	if change.Verb != Create {
 		a.name = obj.Name()
 		if obj.GroupKind() == resource.Namespace {
@@ -64,8 +64,8 @@ func request(change Change) access {
 	return a
 }
 
-func (p *permissionCheck) change(ctx context.Context, change Change) ([]string, error) {
-	a := request(change)
+func (p *permissionCheck) checkChange(ctx context.Context, change Change) ([]string, error) {
+	a := accessFor(change)
 	if allowed, err := p.allowed(ctx, a); !allowed {
 		return []string{fmt.Sprintf("not permitted to %q %s/%s, Resource=%s", a.verb, a.group, a.version, a.resource)}, err
 	}
@@ -73,24 +73,25 @@ func (p *permissionCheck) change(ctx context.Context, change Change) ([]string, 
 		return nil, nil
 	}
 	switch change.Object.Kind() {
-	case roleKind, clusterRole:
+	case roleKind, clusterRoleKind:
 		a.verb = "escalate"
 		if allowed, err := p.allowed(ctx, a); allowed || err != nil {
 			return nil, err
 		}
-		return p.escalation(ctx, change, roleGrants(change.Object))
+		return p.checkEscalation(ctx, change, roleGrants(change.Object))
 	case "RoleBinding", "ClusterRoleBinding":
-		return p.binding(ctx, change)
+		return p.checkBinding(ctx, change)
 	}
 	return nil, nil
 }
 
-func (p *permissionCheck) binding(ctx context.Context, change Change) ([]string, error) {
+// checkBinding follows the API server: to bind a role takes the verb "bind", or all that the role grants.
+func (p *permissionCheck) checkBinding(ctx context.Context, change Change) ([]string, error) {
 	binding := change.Object
 	roleRef := resource.Map(binding.Tree(), "roleRef")
 	ref := resource.Ref{APIVersion: rbacGroup + "/v1", Kind: resource.String(roleRef, "kind"), Name: resource.String(roleRef, "name")}
 	switch {
-	case ref.Name == "" || ref.Kind != roleKind && ref.Kind != clusterRole:
+	case ref.Name == "" || ref.Kind != roleKind && ref.Kind != clusterRoleKind:
 		return []string{fmt.Sprintf("the roleRef of %s names no Role or ClusterRole", binding)}, nil
 	case ref.Kind == roleKind:
 		ref.Namespace = binding.Namespace()
@@ -111,11 +112,11 @@ func (p *permissionCheck) binding(ctx context.Context, change Change) ([]string,
 	case role == nil:
 		return []string{fmt.Sprintf("not permitted to \"bind\" %s, which does not exist", ref)}, nil
 	}
-	return p.escalation(ctx, change, ruleGrants(resource.Maps(role.Tree(), "rules"), binding.Namespace()))
+	return p.checkEscalation(ctx, change, ruleGrants(resource.Maps(role.Tree(), "rules"), binding.Namespace()))
 }
 
-// escalation reports the grants that the caller does not hold, and so may not hand out.
-func (p *permissionCheck) escalation(ctx context.Context, change Change, grants []access) ([]string, error) {
+// checkEscalation reports the grants that the caller does not hold, and so may not hand out.
+func (p *permissionCheck) checkEscalation(ctx context.Context, change Change, grants []access) ([]string, error) {
 	missing, err := collectFindings(grants, func(grant access) ([]string, error) {
 		if allowed, err := p.allowed(ctx, grant); allowed || err != nil {
 			return nil, err
@@ -127,9 +128,7 @@ func (p *permissionCheck) escalation(ctx context.Context, change Change, grants 
 		return nil, err
 	}
 	const maxNamed = 5
-	if more := len(missing) - maxNamed; more > 0 {
-		missing = append(missing[:maxNamed], fmt.Sprintf("and %d more", more))
-	}
+	missing = resource.Abridge(missing, maxNamed)
 	obj := change.Object
 	return []string{fmt.Sprintf("potential privilege escalation, not permitted to %q %s, Kind=%s (%s grants what you do not hold: %s)",
 		change.Verb, obj.APIVersion(), obj.Kind(), obj, strings.Join(missing, ", "))}, nil
@@ -143,6 +142,7 @@ func roleGrants(role *resource.Object) []access {
 	return ruleGrants(resource.Maps(role.Tree(), "rules"), role.Namespace())
 }
 
+// ruleGrants expands RBAC rules into single accesses.
 func ruleGrants(rules []resource.Tree, namespace string) []access {
 	var grants []access
 	for _, rule := range rules {

@@ -33,7 +33,7 @@ type Change struct {
 
 func (c Change) upserts() bool { return c.Verb == Create || c.Verb == Update }
 
-// Cluster is what the checks ask. It must allow concurrent calls.
+// Cluster is what the checks need of the API server. It must allow concurrent calls.
 type Cluster interface {
 	// Post creates a review at an API path and returns the answer.
 	Post(ctx context.Context, path string, body resource.Tree) (resource.Tree, error)
@@ -69,12 +69,13 @@ func Run(ctx context.Context, cluster Cluster, changes []Change, enabled []strin
 		return err
 	}
 	for _, name := range checkNames {
+		if !slices.Contains(enabled, name) {
+			continue
+		}
 		var err error
-		switch {
-		case !slices.Contains(enabled, name):
-		case name == config.PermissionValidation:
+		if name == config.PermissionValidation {
 			err = checkPermissions(ctx, newReviewer(cluster, useRulesReview), changes)
-		default:
+		} else {
 			err = checkCRDUpgrades(ctx, cluster, changes)
 		}
 		if err != nil {

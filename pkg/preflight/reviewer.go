@@ -38,14 +38,14 @@ func (a access) reviewSpec() resource.Tree {
 
 // coveredBy reports whether one of the resourceRules of a rules review allows the access.
 func (a access) coveredBy(rule resource.Tree) bool {
-	lists := func(field, value string) bool {
+	allows := func(field, value string) bool {
 		values := resource.Strings(rule, field)
 		return slices.Contains(values, value) || slices.Contains(values, "*")
 	}
 	_, subresource, _ := strings.Cut(a.resource, "/")
 	names := resource.Strings(rule, "resourceNames")
-	return lists("verbs", a.verb) && lists("apiGroups", a.group) &&
-		(lists("resources", a.resource) || subresource != "" && lists("resources", "*/"+subresource)) &&
+	return allows("verbs", a.verb) && allows("apiGroups", a.group) &&
+		(allows("resources", a.resource) || subresource != "" && allows("resources", "*/"+subresource)) &&
 		(len(names) == 0 || slices.Contains(names, a.name))
 }
 
@@ -72,7 +72,7 @@ func newReviewer(cluster Cluster, useRulesReview bool) *reviewer {
 }
 
 func (r *reviewer) allowed(ctx context.Context, a access) (bool, error) {
-	// A rules review speaks for one namespace only, and it may say that it is incomplete.
+	// A rules review covers one namespace. If it is incomplete, only an access review can say no.
 	if r.useRulesReview && a.namespace != "" {
 		status, err := r.namespaceRules.get(a.namespace, func() (resource.Tree, error) {
 			return r.review(ctx, "SelfSubjectRulesReview", resource.Tree{"namespace": a.namespace})
@@ -101,11 +101,11 @@ func (r *reviewer) review(ctx context.Context, kind string, spec resource.Tree) 
 	return resource.Map(answer, "status"), nil
 }
 
-// collectFindings judges the items side by side, and returns their findings in order, each once.
-func collectFindings[T any](items []T, judge func(T) ([]string, error)) ([]string, error) {
+// collectFindings checks the items concurrently, and returns their findings in order, without repeats.
+func collectFindings[T any](items []T, check func(T) ([]string, error)) ([]string, error) {
 	results := make([][]string, len(items))
 	err := parallel.Each(items, maxConcurrentReviews, func(i int, item T) (err error) {
-		results[i], err = judge(item)
+		results[i], err = check(item)
 		return err
 	})
 	if err != nil {

@@ -15,13 +15,15 @@ type schemaComparison struct {
 }
 
 func (s *schemaComparison) report(check string, field resource.Path, format string, args ...any) {
-	place := fmt.Sprintf("version %q, field %s: ", s.version, cmp.Or(field.String(), "(root)"))
-	s.found = append(s.found, violation{check, place + fmt.Sprintf(format, args...)})
+	prefix := fmt.Sprintf("version %q, field %s: ", s.version, cmp.Or(field.String(), "(root)"))
+	s.found = append(s.found, violation{check, prefix + fmt.Sprintf(format, args...)})
 }
 
 func (s *schemaComparison) compare(field resource.Path, old, next resource.Tree) {
-	from, to := resource.String(old, "type"), resource.String(next, "type")
-	if to != "" && from != to && (from != "integer" || to != "number") {
+	from := resource.String(old, "type")
+	to := resource.String(next, "type")
+	widened := to == "" || from == "integer" && to == "number"
+	if from != to && !widened {
 		s.report("NoTypeChange", field, "type changed from %q to %q", from, to)
 		return
 	}
@@ -40,7 +42,9 @@ func (s *schemaComparison) compare(field resource.Path, old, next resource.Tree)
 
 func (s *schemaComparison) compareChildren(field resource.Path, old, next resource.Tree) {
 	child := func(part resource.Part, keys ...string) {
-		switch from, to := resource.Map(old, keys...), resource.Map(next, keys...); {
+		from := resource.Map(old, keys...)
+		to := resource.Map(next, keys...)
+		switch {
 		case from == nil:
 		case to == nil:
 			s.report("NoExistingFieldRemoved", field.Append(part), "removed")
@@ -87,7 +91,8 @@ func (s *schemaComparison) compareLimits(field resource.Path, old, next resource
 	const check = "NoLimitTightened"
 	for _, limit := range limits {
 		from, had := number(old[limit.name])
-		switch to, has := number(next[limit.name]); {
+		to, has := number(next[limit.name])
+		switch {
 		case has && !had:
 			s.report(check, field, "%s of %v added", limit.name, next[limit.name])
 		case has && cmp.Compare(to, from) == limit.tighter:

@@ -1,0 +1,137 @@
+package guard
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/davit-deploy/davit/pkg/resource"
+)
+
+// Refusal is the error for a change that would destroy something. errors.As finds it for every
+// refusal, and through it the error of each danger.
+type Refusal struct {
+	Resource resource.Ref
+	Action   Action
+	// Cause says why a replacement is needed, if it was not asked for outright.
+	Cause   string
+	Dangers []error
+}
+
+func newRefusal(change Change, dangers []error) *Refusal {
+	return &Refusal{Resource: change.Live.Ref(), Action: change.Action, Cause: change.Cause, Dangers: dangers}
+}
+
+// Unwrap returns the dangers.
+func (r *Refusal) Unwrap() []error { return r.Dangers }
+
+func (r *Refusal) Error() string {
+	verb := string(r.Action)
+	if r.Action == ReplaceIfRejected {
+		verb = string(Replace)
+	}
+	// One object can be a danger in several ways.
+	var items []string
+	seen := map[string]bool{}
+	for _, danger := range r.Dangers {
+		for item := range strings.SplitSeq(danger.Error(), "\n") {
+			if !seen[item] {
+				seen[item] = true
+				items = append(items, item)
+			}
+		}
+	}
+	lines := []string{fmt.Sprintf("Refusing to %s %s, which would take with it:", verb, r.Resource), resource.Bulleted(items)}
+	if r.Cause != "" {
+		lines = append(lines, "It has to be replaced because "+r.Cause)
+	}
+	return strings.Join(append(lines, r.advice()), "\n")
+}
+
+// advice always has a way that takes no flag, as kapp-controller lets few flags through.
+func (r *Refusal) advice() string {
+	const (
+		keep  = "'" + resource.AnnotationDeleteStrategy + "=orphan'"
+		allow = "'" + resource.AnnotationAllowDataLoss + "='"
+	)
+	switch {
+	case hasDanger[*StoredVersionError](r):
+		return "Keep that version in spec.versions (served: false will do) until every object has been written again, " +
+			"and the version has been removed from the CRD's status.storedVersions"
+	case hasDanger[*KeptError](r):
+		return "Undo the change, or first deploy without the annotation that keeps it"
+	case hasDanger[*StillNeededError](r) && r.Action == Delete:
+		return "The app still needs it. Keep it in the input, or annotate it on the cluster with " + keep + " to let go of it"
+	case hasDanger[*StillNeededError](r):
+		return "The app still needs these. Undo the change, or first deploy without them"
+	case r.Action == Delete:
+		return "To go ahead, pass --dangerous-allow-data-loss or annotate it on the cluster with " + allow +
+			". To keep it, or something that it would take along, annotate that with " + keep
+	}
+	return "To go ahead, pass --dangerous-allow-data-loss or annotate it, in the input or on the cluster, with " + allow
+}
+
+func hasDanger[E error](r *Refusal) bool {
+	return slices.ContainsFunc(r.Dangers, func(danger error) bool {
+		_, is := danger.(E) //nolint:errorlint // the rules' own errors are not wrapped
+		return is
+	})
+}
+
+// KeptError is a replacement or a scale-down that would delete an object that is marked to be kept.
+type KeptError struct{ Kept resource.Ref }
+
+func (e *KeptError) Error() string { return e.Kept.String() + " (marked to be kept)" }
+
+// StillNeededError is the loss of what the input names, or of the app's record.
+type StillNeededError struct{ Losses []Loss }
+
+func (e *StillNeededError) Error() string { return lines(e.Losses) }
+
+// NotSelectedError is the loss of parts of the app that a filter left out.
+type NotSelectedError struct{ Losses []Loss }
+
+func (e *NotSelectedError) Error() string { return lines(e.Losses) }
+
+// BoundVolumeError is a deploy's loss of bound claims or volumes.
+type BoundVolumeError struct{ Losses []Loss }
+
+func (e *BoundVolumeError) Error() string { return lines(e.Losses) }
+
+// OtherAppError is the loss of another app's or a Helm release's objects.
+type OtherAppError struct{ Losses []Loss }
+
+func (e *OtherAppError) Error() string { return lines(e.Losses) }
+
+// UnownedError is the loss of a Namespace's or a CRD's objects that nothing accounts for.
+type UnownedError struct{ Losses []Loss }
+
+func (e *UnownedError) Error() string { return lines(e.Losses) }
+
+// UnreadError says that it is unknown what would be lost.
+type UnreadError struct{ Unread []Unread }
+
+func (e *UnreadError) Error() string { return lines(e.Unread) }
+
+// ErasedFieldError is a CRD update whose schema lacks fields that stored objects hold.
+type ErasedFieldError struct{ Fields []ErasedField }
+
+func (e *ErasedFieldError) Error() string { return lines(e.Fields) }
+
+// StoredVersionError is a CRD update that drops versions in which objects may be stored.
+type StoredVersionError struct{ Versions []string }
+
+func (e *StoredVersionError) Error() string {
+	return "the means to read what is stored in version " + strings.Join(e.Versions, ", ") + ", which status.storedVersions lists"
+}
+
+func lines[T fmt.Stringer](items []T) string { return strings.Join(Texts(items), "\n") }
+
+// Texts returns each item as text.
+func Texts[T fmt.Stringer](items []T) []string {
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = item.String()
+	}
+	return texts
+}
