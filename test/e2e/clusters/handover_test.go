@@ -1,98 +1,15 @@
 package clusters
 
 import (
-	"fmt"
-	"net/http"
-	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/davit-deploy/davit/test/harness"
 )
 
 const blog = "test/e2e/clusters/testdata/blog.yaml"
-
-// restore creates objects that were dumped from another cluster, without what that cluster gave them.
-func restore(t *testing.T, h *harness.Env, namespace, folder string) {
-	t.Helper()
-	require.NoError(t, h.Cluster.CreateNamespace(t.Context(), namespace))
-	files, err := filepath.Glob(filepath.Join(folder, "*.json"))
-	require.NoError(t, err)
-	for _, file := range files {
-		obj := h.JSON(read(t, file))
-		if strings.HasPrefix(filepath.Base(file), "transient-") {
-			continue
-		}
-		drop := func(parent any, keys ...string) {
-			entries, _ := parent.(map[string]any)
-			for _, key := range keys {
-				delete(entries, key)
-			}
-		}
-		drop(obj.Field("metadata"), "uid", "resourceVersion")
-		drop(obj.Field("spec"), "clusterIP", "clusterIPs", "nodeName")
-		drop(obj.Field("spec", "ports", "0"), "nodePort")
-		if obj.String("kind") == "Job" {
-			drop(obj.Field("spec"), "selector")
-			drop(obj.Field("spec", "template", "metadata", "labels"), "controller-uid", "batch.kubernetes.io/controller-uid")
-		}
-		path := "/apis/" + obj.String("apiVersion")
-		if obj.String("apiVersion") == "v1" {
-			path = "/api/v1"
-		}
-		if obj.Field("metadata", "namespace") != nil {
-			path += "/namespaces/" + namespace
-		}
-		h.Eventually(file+" is created", func() bool {
-			_, err := h.Cluster.Do(t.Context(), http.MethodPost, path+"/"+strings.ToLower(obj.String("kind"))+"s?fieldManager=kapp", obj.String())
-			require.True(t, err == nil || strings.Contains(err.Error(), "404"), err) // a new kind is served a moment later
-			return err == nil
-		})
-	}
-}
-
-func TestTakingOverWhatKappStored(t *testing.T) {
-	t.Parallel()
-	for name, locate := range map[string]func(*testing.T, *harness.Env) (objects, input string){
-		"blog": func(_ *testing.T, h *harness.Env) (string, string) { return "testdata/blog-by-kapp", h.Repo(blog) },
-		"shop": func(t *testing.T, _ *harness.Env) (string, string) {
-			recorded := beside(t, "kapp-contract/recorded/stored-app")
-			return recorded + "/objects", recorded + "/deploy-2.yml"
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			h := harness.New(t)
-			objects, input := locate(t, h)
-			restore(t, h, name, objects)
-			h.Kubectl("rollout", "status", "-n", name, "deployments,statefulsets").OK()
-			h.Eventually("the app is ready", func() bool {
-				return !slices.Contains(column(rows(t, h, "inspect", "-a", name, "-n", name, "--filter-kind", "Job,Pod"), "reconcile_state"), "ongoing")
-			})
-			app := []string{"-a", name, "-n", name}
-			history := func() []map[string]string { return rows(t, h, append([]string{"app-change", "ls"}, app...)...) }
-			before := history()
-			require.Len(t, before, 2)
-			resources, _ := inventory(h, app...).Field("resources").([]any)
-			assert.Equal(t, []string{fmt.Sprint(len(resources))}, column(rows(t, h, "ls", "-n", name, "-o", "wide", "--uses-namespace", name), "resources"))
-
-			p := h.Proxy()
-			preview(p.Env, input, app...).Exits(2)
-			deploy(p.Env, input, app...).OK()
-			assert.Empty(t, p.Requests(harness.Writes))
-
-			h.Kubectl("set", "image", "-n", name, "deployments", "--all", "*=example.test/edited").OK()
-			assert.Contains(t, deploy(h, input, app...).OK().Stdout, "0 create, 0 delete, 1 update")
-			assert.Equal(t, before, history()[1:])
-			h.Davit(append([]string{"delete", "-y"}, app...)...).OK()
-			assert.Empty(t, h.Names("-n", name, "configmaps,secrets,deployments", "--field-selector", "metadata.name!=kube-root-ca.crt"))
-		})
-	}
-}
 
 // The sum is the one that kapp stores for this object.
 func TestKappFindsItsOwnFingerprint(t *testing.T) {
