@@ -14,6 +14,8 @@ import (
 
 	"github.com/davit-deploy/davit/pkg/config"
 	"github.com/davit-deploy/davit/pkg/diff"
+	"github.com/davit-deploy/davit/pkg/live"
+	"github.com/davit-deploy/davit/pkg/mask"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
@@ -64,7 +66,7 @@ func TestTheRecordKeepsItsFormat(t *testing.T) {
 	require.NoError(t, err)
 	assert.Len(t, masks, 1)
 
-	assert.Equal(t, resource.String(record.object.Tree(), "data", "spec"), string(record.WithUsage(record.Usage().Join(Usage{})).SpecJSON()))
+	assert.Equal(t, resource.String(record.object.Tree(), "data", "spec"), string(record.WithUsage(record.Usage().Join(live.Usage{})).SpecJSON()))
 }
 
 func TestTheInventoryKeepsItsFormat(t *testing.T) {
@@ -74,7 +76,7 @@ func TestTheInventoryKeepsItsFormat(t *testing.T) {
 		"data":       resource.Tree{"parts": "1"},
 		"binaryData": resource.Tree{"inventory.json.gz": base64.StdEncoding.EncodeToString(compressed(t, text))},
 	}, resource.Origin{}))
-	inventory, err := Store{stored}.ReadInventory(t.Context(), record)
+	inventory, err := Records{stored}.ReadInventory(t.Context(), record)
 	require.NoError(t, err)
 
 	web := resource.Ref{APIVersion: "v1", Kind: "Service", Namespace: "shop", Name: "web"}
@@ -100,5 +102,5 @@ func TestTheInventoryKeepsItsFormat(t *testing.T) {
 func TestFingerprintsKeepTheirMeaning(t *testing.T) {
 	sent := parsed(t, `{"apiVersion": "example.test/v1", "kind": "Widget", "metadata": {"name": "one", "annotations": {"kapp.k14s.io/original": "{}"}}, "spec": {"size": 1}}`)
 	reply := sent.With("red", "spec", "colour")
-	assert.Equal(t, &diff.Fingerprint{Input: 0xa3a6bf43, Marks: []uint32{0x42461b08}}, diff.Differ{Config: config.Default(), Masker: defaultMasker()}.Fingerprint(sent, reply))
+	assert.Equal(t, &diff.Fingerprint{Input: 0xa3a6bf43, Marks: []uint32{0x42461b08}}, diff.Differ{Config: config.Default(), Masker: mask.New(config.Default().MaskRules)}.Fingerprint(sent, reply))
 }

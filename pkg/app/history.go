@@ -27,7 +27,8 @@ type Entry struct {
 // only if it is to be kept.
 func (r Record) Opened(description string, kept bool) Record {
 	r.Spec.LastChange = Change{StartedAt: time.Now().UTC(), Description: description, Namespaces: r.Spec.LastChange.Namespaces}
-	if r.Spec.LastChangeName = ""; kept {
+	r.Spec.LastChangeName = ""
+	if kept {
 		r.Spec.LastChangeName = resource.GeneratedName(r.Name + "-change-")
 	}
 	return r
@@ -46,7 +47,7 @@ const (
 )
 
 // SaveChange writes the record's last change to the history. Expected says that its entry exists.
-func (s Store) SaveChange(ctx context.Context, r Record, expected bool) error {
+func (s Records) SaveChange(ctx context.Context, r Record, expected bool) error {
 	if r.Spec.LastChangeName == "" {
 		return nil
 	}
@@ -66,7 +67,7 @@ func (s Store) SaveChange(ctx context.Context, r Record, expected bool) error {
 }
 
 // History returns an app's changes, newest first.
-func (s Store) History(ctx context.Context, r Record) ([]Entry, error) {
+func (s Records) History(ctx context.Context, r Record) ([]Entry, error) {
 	own := resource.Label{Key: resource.LabelChangeApp, Value: r.Name}
 	if r.object.HasAnnotation(annotationChangesUseLabel) {
 		own = resource.Label{Key: resource.LabelChangeAppLabel, Value: r.Spec.LabelValue}
@@ -81,7 +82,8 @@ func (s Store) History(ctx context.Context, r Record) ([]Entry, error) {
 		// An entry that cannot be read stays in the list, empty, so that it is trimmed first.
 		_ = json.Unmarshal([]byte(resource.String(configMap.Tree(), "data", "spec")), &entries[i].Change)
 		if entries[i].Name == r.Spec.LastChangeName && entries[i].Unfinished() && r.Abandoned(s.Cluster.Now()) {
-			entries[i].Successful, entries[i].Description = new(false), entries[i].Description+" ("+Abandoned+")"
+			entries[i].Successful = new(false)
+			entries[i].Description += " (" + Abandoned + ")"
 		}
 	}
 	slices.SortFunc(entries, func(a, b Entry) int { return cmp.Or(b.StartedAt.Compare(a.StartedAt), strings.Compare(a.Name, b.Name)) })
@@ -89,7 +91,7 @@ func (s Store) History(ctx context.Context, r Record) ([]Entry, error) {
 }
 
 // DeleteEntries removes changes from the history.
-func (s Store) DeleteEntries(ctx context.Context, entries []Entry) error {
+func (s Records) DeleteEntries(ctx context.Context, entries []Entry) error {
 	configMaps := make([]*resource.Object, len(entries))
 	for i, entry := range entries {
 		configMaps[i] = entry.object
@@ -101,7 +103,7 @@ func (s Store) DeleteEntries(ctx context.Context, entries []Entry) error {
 }
 
 // Trim keeps the newest changes, and returns how many it deleted.
-func (s Store) Trim(ctx context.Context, r Record, keep int) (int, error) {
+func (s Records) Trim(ctx context.Context, r Record, keep int) (int, error) {
 	entries, err := s.History(ctx, r)
 	if err != nil || len(entries) <= keep {
 		return 0, err
@@ -110,14 +112,15 @@ func (s Store) Trim(ctx context.Context, r Record, keep int) (int, error) {
 }
 
 // MoveHistory takes an app's changes along to another namespace, where alone they would be found and cleaned up.
-func (s Store) MoveHistory(ctx context.Context, old, moved Record) error {
+func (s Records) MoveHistory(ctx context.Context, old, moved Record) error {
 	entries, err := s.History(ctx, old)
 	if err != nil {
 		return err
 	}
 	err = parallel.Each(entries, cluster.MaxInFlight, func(_ int, entry Entry) error {
 		moved := moved
-		moved.Spec.LastChangeName, moved.Spec.LastChange = entry.Name, entry.Change
+		moved.Spec.LastChangeName = entry.Name
+		moved.Spec.LastChange = entry.Change
 		return s.SaveChange(ctx, moved, false)
 	})
 	if err != nil {

@@ -86,7 +86,8 @@ func (i Inventory) encode() ([]byte, error) {
 			numbers = append([]uint32{fingerprint.Input}, fingerprint.Marks...)
 		}
 		entry := &stored.Groups[groups[group]]
-		entry.Names, entry.Fingerprints = append(entry.Names, ref.Name), append(entry.Fingerprints, numbers)
+		entry.Names = append(entry.Names, ref.Name)
+		entry.Fingerprints = append(entry.Fingerprints, numbers)
 	}
 	var packed bytes.Buffer
 	writer := gzip.NewWriter(&packed)
@@ -123,7 +124,7 @@ func (r Record) partName(index int) string {
 }
 
 // ReadInventory returns an empty inventory if none is stored, or if it cannot be decoded.
-func (s Store) ReadInventory(ctx context.Context, r Record) (Inventory, error) {
+func (s Records) ReadInventory(ctx context.Context, r Record) (Inventory, error) {
 	var packed []byte
 	var parts []*resource.Object
 	for count := 1; r.Stored() && len(parts) < min(count, maxParts); {
@@ -143,7 +144,7 @@ func (s Store) ReadInventory(ctx context.Context, r Record) (Inventory, error) {
 }
 
 // WriteInventory stores an inventory in place of the one that was read.
-func (s Store) WriteInventory(ctx context.Context, r Record, inventory, previous Inventory) error {
+func (s Records) WriteInventory(ctx context.Context, r Record, inventory, previous Inventory) error {
 	inventory.AsOf = r.Spec.LastChange.StartedAt
 	packed, err := inventory.encode()
 	if err != nil {
@@ -157,7 +158,7 @@ func (s Store) WriteInventory(ctx context.Context, r Record, inventory, previous
 		_, err := s.put(ctx, resource.New(resource.Tree{
 			"apiVersion": "v1", "kind": "ConfigMap",
 			"metadata": resource.Tree{
-				"name": r.partName(i), "namespace": r.Namespace, "ownerReferences": r.ownerReference(),
+				"name": r.partName(i), "namespace": r.Namespace, "ownerReferences": r.OwnerReferences(),
 				"labels": resource.Tree{labelInventory: r.Spec.LabelValue},
 			},
 			"data":       resource.Tree{"parts": strconv.Itoa(len(chunks))},
@@ -172,12 +173,6 @@ func (s Store) WriteInventory(ctx context.Context, r Record, inventory, previous
 }
 
 // DeleteInventory removes an inventory that was read.
-func (s Store) DeleteInventory(ctx context.Context, inventory Inventory) error {
+func (s Records) DeleteInventory(ctx context.Context, inventory Inventory) error {
 	return s.removeAll(ctx, inventory.parts)
-}
-
-// Detached returns the inventory as one that is not stored anywhere.
-func (i Inventory) Detached() Inventory {
-	i.parts = nil
-	return i
 }

@@ -52,7 +52,7 @@ func inventoryOf(count int, name func(i int) string) Inventory {
 	return inventory
 }
 
-func rewrite(t *testing.T, store Store, inventory Inventory) Inventory {
+func rewrite(t *testing.T, store Records, inventory Inventory) Inventory {
 	t.Helper()
 	record := storedRecord(t)
 	previous, err := store.ReadInventory(t.Context(), record)
@@ -66,7 +66,7 @@ func rewrite(t *testing.T, store Store, inventory Inventory) Inventory {
 }
 
 func TestFiftyThousandResourcesFitOneConfigMap(t *testing.T) {
-	read := rewrite(t, Store{&configMaps{}}, inventoryOf(50_000, func(i int) string { return fmt.Sprint("checkout-service-", i) }))
+	read := rewrite(t, Records{&configMaps{}}, inventoryOf(50_000, func(i int) string { return fmt.Sprint("checkout-service-", i) }))
 	assert.Len(t, read.parts, 1)
 }
 
@@ -76,7 +76,7 @@ func TestAnInventoryInSeveralParts(t *testing.T) {
 		return fmt.Sprintf("%x%x%x%x", random.Uint64(), random.Uint64(), random.Uint64(), random.Uint64())
 	}
 	stored := &configMaps{}
-	store := Store{stored}
+	store := Records{stored}
 	old := rewrite(t, store, inventoryOf(50_000, randomName))
 	require.Greater(t, len(old.parts), 1)
 	for _, part := range old.parts {
@@ -98,7 +98,7 @@ func TestAnInventoryInSeveralParts(t *testing.T) {
 }
 
 func TestAnotherChangeOutdatesTheInventory(t *testing.T) {
-	inventory := rewrite(t, Store{&configMaps{}}, inventoryOf(1, func(int) string { return "web" }))
+	inventory := rewrite(t, Records{&configMaps{}}, inventoryOf(1, func(int) string { return "web" }))
 	byKapp := storedRecord(t).Opened("update", true).Closed(true, "")
 	assert.False(t, inventory.Current(byKapp))
 	assert.False(t, inventory.Current(byKapp.Summarized(inventory)))

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -46,6 +47,21 @@ func (r Record) Abandoned(now time.Time) bool {
 	return r.Spec.LastChange.Unfinished() && r.lock().Holder != "" && !r.Locked(now)
 }
 
+// Notices tells of a last change that has no result.
+func (r Record) Notices(now time.Time) []string {
+	if !r.Spec.LastChange.Unfinished() {
+		return nil
+	}
+	state := "is unfinished: it was abandoned, or kapp is still running it"
+	if r.Locked(now) {
+		state = "is unfinished: it is still running, or was abandoned a moment ago"
+	} else if r.Abandoned(now) {
+		state = "was abandoned before it finished"
+	}
+	change := strings.TrimSpace("The last change " + r.Spec.LastChangeName)
+	return []string{fmt.Sprintf("%s, started at %s, %s", change, r.Spec.LastChange.StartedAt.Format(time.RFC3339), state)}
+}
+
 // ErrLockLost ends a run that no longer holds the app's lock.
 var ErrLockLost = errors.New("Lost the lock on the app")
 
@@ -53,9 +69,9 @@ var errNotRenewed = fmt.Errorf("%w: it could not be renewed in time", ErrLockLos
 
 // Lock is the right to write to an app. It lives on the record, so it needs no further permission.
 type Lock struct {
-	store  Store
-	holder string
-	stop   context.CancelFunc
+	records Records
+	holder  string
+	stop    context.CancelFunc
 	// expires is by our own wall clock: a reply that is read late makes the server's seem to stand still.
 	expires atomic.Pointer[time.Time]
 
@@ -65,8 +81,8 @@ type Lock struct {
 
 // Acquire stores the record, new or edited, with a lock on it. It fails with ErrStale if the stored
 // record is no longer the one that was read. Should the lock be lost later, lost is called.
-func (s Store) Acquire(ctx context.Context, record Record, lost func(error)) (*Lock, error) {
-	l := &Lock{store: s, holder: rand.Text(), record: record}
+func (s Records) Acquire(ctx context.Context, record Record, lost func(error)) (*Lock, error) {
+	l := &Lock{records: s, holder: rand.Text(), record: record}
 	var err error
 	if record.Stored() {
 		err = l.write(ctx, false, l.extend)
@@ -84,7 +100,7 @@ func (s Store) Acquire(ctx context.Context, record Record, lost func(error)) (*L
 	renewing, stop := context.WithCancel(cluster.Urgent(context.WithoutCancel(ctx)))
 	l.stop = stop
 	go func() {
-		if err := parallel.Guard(func() error { return l.keep(renewing) }); err != nil && renewing.Err() == nil {
+		if err := parallel.Guard(func() error { return l.renewUntilDone(renewing) }); err != nil && renewing.Err() == nil {
 			lost(err)
 		}
 	}()
@@ -94,12 +110,12 @@ func (s Store) Acquire(ctx context.Context, record Record, lost func(error)) (*L
 }
 
 func (l *Lock) extend(record Record) Record {
-	return record.annotated(annotationLock, compactJSON(lock{Holder: l.holder, Expires: l.store.Cluster.Now().Add(lockLifetime).UTC()}))
+	return record.annotated(annotationLock, compactJSON(lock{Holder: l.holder, Expires: l.records.Cluster.Now().Add(lockLifetime).UTC()}))
 }
 
 func (l *Lock) create(ctx context.Context) error {
 	sent := time.Now()
-	stored, err := l.store.Cluster.Create(ctx, cluster.ConfigMaps, l.extend(l.record).configMap(), cluster.Store)
+	stored, err := l.records.Cluster.Create(ctx, cluster.ConfigMaps, l.extend(l.record).configMap(), cluster.Store)
 	if apierrors.IsAlreadyExists(err) {
 		return ErrLockLost
 	} else if err != nil {
@@ -121,10 +137,11 @@ func (l *Lock) write(ctx context.Context, releasing bool, edit func(Record) Reco
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for attempt := 1; ; attempt++ {
-		sent, edited := time.Now(), edit(l.record)
-		stored, err := l.store.Cluster.Update(ctx, cluster.ConfigMaps, edited.configMap(), cluster.Store)
+		sent := time.Now()
+		edited := edit(l.record)
+		stored, err := l.records.Cluster.Update(ctx, cluster.ConfigMaps, edited.configMap(), cluster.Store)
 		if conflict := apierrors.IsConflict(err); conflict && attempt < attempts {
-			stored, err = l.store.Cluster.Get(ctx, cluster.ConfigMaps, l.record.Namespace, l.record.object.Name())
+			stored, err = l.records.Cluster.Get(ctx, cluster.ConfigMaps, l.record.Namespace, l.record.object.Name())
 		} else if err == nil {
 			return l.accept(stored, sent)
 		}
@@ -146,7 +163,7 @@ func (l *Lock) write(ctx context.Context, releasing bool, edit func(Record) Reco
 	}
 }
 
-func (l *Lock) keep(ctx context.Context) error {
+func (l *Lock) renewUntilDone(ctx context.Context) error {
 	for pause := lockRenewal; cluster.Sleep(ctx, pause) == nil; {
 		attempt, cancel := context.WithTimeout(ctx, l.remaining()-lockMargin)
 		err := l.write(attempt, false, l.extend)
@@ -195,7 +212,7 @@ func (l *Lock) Forget() { l.stop() }
 // Remove deletes the record, and the lock with it.
 func (l *Lock) Remove(ctx context.Context) error {
 	l.stop()
-	if err := l.store.remove(ctx, cluster.ConfigMaps, l.Record().object); err != nil && !apierrors.IsConflict(err) {
+	if err := l.records.remove(ctx, l.Record().object); err != nil && !apierrors.IsConflict(err) {
 		return fmt.Errorf("Deleting app: %w", err)
 	}
 	return nil

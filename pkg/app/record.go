@@ -1,5 +1,5 @@
-// Package app keeps what is stored on a cluster about an app: its record, history, lock, inventory
-// and outputs. The record and the history are in kapp's format.
+// Package app keeps what is stored on a cluster about an app: its record, history, lock and
+// inventory. The record and the history are in kapp's format.
 package app
 
 import (
@@ -66,7 +66,8 @@ func (c Change) Unfinished() bool { return !c.StartedAt.IsZero() && c.Successful
 func (c Change) Failed() bool { return c.Successful != nil && !*c.Successful }
 
 func (c Change) closed(successful bool, remark string) Change {
-	c.FinishedAt, c.Successful = time.Now().UTC(), &successful
+	c.FinishedAt = time.Now().UTC()
+	c.Successful = &successful
 	if remark != "" {
 		c.Description += " (" + remark + ")"
 	}
@@ -81,7 +82,7 @@ type Summary struct {
 	Outputs   []string  `json:"outputs,omitempty"`
 }
 
-// Record is an app's ConfigMap. It is a value: an edit reaches the cluster only through a Store.
+// Record is an app's ConfigMap. It is a value: an edit reaches the cluster only through Records.
 type Record struct {
 	Name, Namespace string
 	Spec            Spec
@@ -110,7 +111,8 @@ func ShortName(name string) string { return strings.TrimSuffix(name, nameSuffix)
 func (r Record) Renamed(namespace, name string, suffixed bool) Record {
 	metadata := resource.Tree{"name": name, "namespace": namespace, "labels": r.object.Labels(), "annotations": resource.Clone(r.object.Annotations())}
 	if suffixed {
-		metadata["name"], metadata["annotations"] = name+nameSuffix, resource.With(r.object.Annotations(), "", annotationMigrated)
+		metadata["name"] = name + nameSuffix
+		metadata["annotations"] = resource.With(r.object.Annotations(), "", annotationMigrated)
 	}
 	return Record{Name: name, Namespace: namespace, Spec: r.Spec, object: r.object.With(metadata, "metadata")}
 }
@@ -170,6 +172,9 @@ func (r Record) Label() resource.Label {
 
 // Masks returns the mask rules that the app was deployed with, as config.ParseMasks takes them.
 func (r Record) Masks() string {
+	if r.object == nil {
+		return ""
+	}
 	stored, _ := r.object.Annotation(annotationMasks)
 	return stored
 }
@@ -230,7 +235,7 @@ func (r Record) Summary() (summary Summary, current bool) {
 	return summary, true
 }
 
-// ownerReference makes the garbage collector remove an object when the record goes, also by kapp's hand.
-func (r Record) ownerReference() []any {
+// OwnerReferences make the garbage collector remove an object when the record goes, also by kapp's hand.
+func (r Record) OwnerReferences() []any {
 	return []any{resource.Tree{"apiVersion": "v1", "kind": "ConfigMap", "name": r.object.Name(), "uid": r.object.UID()}}
 }

@@ -2,142 +2,110 @@ package app
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"slices"
-	"strings"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/davit-deploy/davit/pkg/cluster"
-	"github.com/davit-deploy/davit/pkg/parallel"
+	"github.com/davit-deploy/davit/pkg/live"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
-// Cluster is what a Store needs of a cluster.
-type Cluster interface {
-	Get(ctx context.Context, api cluster.API, namespace, name string) (*resource.Object, error)
-	List(ctx context.Context, query cluster.Query) (cluster.List, error)
-	Create(ctx context.Context, api cluster.API, obj *resource.Object, mode cluster.WriteMode) (*resource.Object, error)
-	Update(ctx context.Context, api cluster.API, obj *resource.Object, mode cluster.WriteMode) (*resource.Object, error)
-	UpdateStatus(ctx context.Context, api cluster.API, obj *resource.Object) (*resource.Object, error)
-	Delete(ctx context.Context, api cluster.API, obj *resource.Object, mode cluster.WriteMode) (*resource.Object, error)
-	Now() time.Time
+// Store is where one app is kept. A NamedStore has a record on the cluster; a LabelStore keeps nothing.
+type Store interface {
+	// Selector finds the app's resources, and Label is what a deploy puts on them.
+	Selector() labels.Selector
+	Label() (resource.Label, error)
+	// Record is the record as it was found. It is not Stored for a new app or a label app.
+	Record() Record
+	// RecordKeys are the keys of the record before and after a deploy. A label app has none.
+	RecordKeys() []resource.Key
+	// IsNew reports whether nothing can have the app's label yet.
+	IsNew() bool
+	// Metadata returns the JSON that the record would hold with this usage.
+	Metadata(live.Usage) []byte
+	ReadInventory(context.Context) (Inventory, error)
+	// History returns the app's changes, newest first.
+	History(context.Context) ([]Entry, error)
+
+	// ForDeploy returns the store with the name and the labels that a deploy gives the record.
+	ForDeploy(Naming) (Store, error)
+	// Settled reports whether no earlier run is left to make good, so that a deploy without
+	// changes only needs Refresh.
+	Settled() bool
+	// Refresh brings what is stored up to date without a change. It writes nothing if it is already.
+	Refresh(context.Context, Opening, Ending) (Recorded, error)
+	// Begin takes the lock and opens a change. It fails with ErrStale if another run came first.
+	Begin(context.Context, Opening) (Recording, error)
 }
 
-// Store reads and writes what is kept about apps.
-type Store struct{ Cluster Cluster }
+// Recording is an open change.
+type Recording interface {
+	// MayWrite fails once the lock can no longer cover a write.
+	MayWrite() error
+	// NamespaceGoing tells it that the record's namespace, and so the record, is about to be deleted.
+	NamespaceGoing()
+	// Finish records the run's result and releases the lock. Its error includes the run's.
+	Finish(context.Context, Ending) (Recorded, error)
+	// Remove deletes all that is stored of an app whose resources are gone.
+	Remove(context.Context, Ending) (Recorded, error)
+}
 
-// ErrStale says that another run changed the app's record after it was read.
-var ErrStale = errors.New("the app was changed by another run after the plan was made")
+// Opening is what is known of a run before its first write.
+type Opening struct {
+	// Description is the change's line in the history, where it is entered only if KeepInHistory.
+	Description   string
+	KeepInHistory bool
+	// Usage covers all that the app has or that the run may create.
+	Usage live.Usage
+	// Stored is the inventory that the plan was made with, and Current what the app holds until the run changes it.
+	Stored, Current Inventory
+	// Masks are the input's mask rules. ReplacesMasks drops the stored ones once the run has succeeded.
+	Masks         string
+	ReplacesMasks bool
+	Publisher     Publisher
+	// OnNotice is told of bookkeeping that failed without failing the run.
+	OnNotice   func(text string)
+	OnLockLost func(error)
+}
 
-// Find returns the record of the first of the named apps that exists, or one that is not Stored.
-// A ConfigMap that has the first name and is no record gives a *NotARecordError.
-func (s Store) Find(ctx context.Context, namespace string, names ...string) (Record, error) {
-	var candidates []string
-	for _, name := range names {
-		candidates = append(candidates, ShortName(name)+nameSuffix, ShortName(name))
-	}
-	configMaps := make([]*resource.Object, len(candidates))
-	err := parallel.Each(candidates, len(candidates), func(i int, name string) (err error) {
-		configMaps[i], err = s.Cluster.Get(ctx, cluster.ConfigMaps, namespace, name)
-		return err
+// Ending is how a run ended.
+type Ending struct {
+	// Err is the run's failure, and Stopped why its context had ended, if it had.
+	Err, Stopped error
+	Inventory    Inventory
+	// Usage also covers what may exist: writes without an answer, and kinds that could not be read.
+	Usage live.Usage
+	// HistoryLimit is how many changes to keep.
+	HistoryLimit int
+	// Publisher may differ from the opening's, as a run can install or remove its CRD.
+	Publisher Publisher
+}
+
+// Recorded is what a run left in the store.
+type Recorded struct {
+	// Metadata is the JSON of the record.
+	Metadata []byte
+	// Trimmed is how many changes were deleted from the history.
+	Trimmed int
+}
+
+// Publisher shows an app to kubectl.
+type Publisher interface {
+	Publish(context.Context, Record, Inventory) error
+	Unpublish(context.Context, Record) error
+}
+
+const gracePeriod = 10 * time.Second
+
+// WithGracePeriod returns a context that ends a while after its parent, so that an interrupted run
+// can still record what it did.
+func WithGracePeriod(parent context.Context) (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(context.WithoutCancel(parent))
+	stop := context.AfterFunc(parent, func() {
+		time.AfterFunc(gracePeriod, func() { cancel(context.Cause(parent)) })
 	})
-	if err != nil {
-		return Record{}, fmt.Errorf("Getting app: %w", err)
+	return ctx, func() {
+		stop()
+		cancel(nil)
 	}
-	var found Record
-	var notARecord error
-	for i, configMap := range configMaps {
-		if configMap == nil {
-			continue
-		}
-		record, err := parseRecord(configMap)
-		_, marked := configMap.Label(resource.LabelIsApp)
-		switch {
-		case err != nil && marked && !found.Stored():
-			return Record{}, err
-		case err != nil && i < 2:
-			notARecord = err
-		case err == nil && !found.Stored():
-			found = record
-		case err == nil && record.Label() == found.Label():
-			found.superseded = append(found.superseded, configMap)
-		}
-	}
-	if found.Stored() {
-		return found, nil
-	}
-	return Record{}, notARecord
-}
-
-// List returns the apps in a namespace, or in all for "", that match a selector, which may be empty.
-// It returns an error for each record that it had to pass over.
-func (s Store) List(ctx context.Context, namespace, selector string) (records []Record, broken []error, err error) {
-	list, err := s.Cluster.List(ctx, cluster.Query{
-		API: cluster.ConfigMaps, Namespace: namespace, Labels: strings.TrimSuffix(resource.LabelIsApp+","+selector, ","),
-	})
-	if err != nil {
-		return nil, nil, err
-	}
-	for _, configMap := range list.Items {
-		if record, err := parseRecord(configMap); err != nil {
-			broken = append(broken, err)
-		} else {
-			records = append(records, record)
-		}
-	}
-	slices.SortFunc(records, func(a, b Record) int {
-		return resource.Ref{Namespace: a.Namespace, Name: a.Name}.Compare(resource.Ref{Namespace: b.Namespace, Name: b.Name})
-	})
-	return records, broken, nil
-}
-
-// Move stores a renamed record and removes the old one, unless that has changed since it was read.
-func (s Store) Move(ctx context.Context, old, renamed Record) (Record, error) {
-	stored, err := s.Cluster.Create(ctx, cluster.ConfigMaps, renamed.configMap(), cluster.Store)
-	if apierrors.IsAlreadyExists(err) {
-		// An interrupted move has left the copy already.
-		if earlier, _ := s.Find(ctx, renamed.Namespace, renamed.Name); earlier.Stored() && earlier.Key() == renamed.Key() && earlier.Label() == old.Label() {
-			if earlier.Locked(s.Cluster.Now()) || earlier.Spec.LastChange.StartedAt.After(old.Spec.LastChange.StartedAt) {
-				return Record{}, ErrStale // another run has moved it, and gone on
-			}
-			stored, err = earlier.object, nil
-		}
-	}
-	if err != nil {
-		return Record{}, fmt.Errorf("Creating app: %w", err)
-	}
-	if _, err = s.Cluster.Delete(ctx, cluster.ConfigMaps, old.object, cluster.Store); apierrors.IsConflict(err) {
-		_, err = s.Cluster.Delete(ctx, cluster.ConfigMaps, stored, cluster.Store)
-		return Record{}, errors.Join(ErrStale, err)
-	}
-	if err != nil {
-		return Record{}, fmt.Errorf("Deleting app: %w", err)
-	}
-	return parseRecord(stored)
-}
-
-// remove deletes one of the store's own objects, in whatever version.
-func (s Store) remove(ctx context.Context, api cluster.API, obj *resource.Object) error {
-	_, err := s.Cluster.Delete(ctx, api, obj.Without("metadata", "resourceVersion"), cluster.Store)
-	return err
-}
-
-func (s Store) removeAll(ctx context.Context, configMaps []*resource.Object) error {
-	return parallel.Each(configMaps, cluster.MaxInFlight, func(_ int, obj *resource.Object) error { return s.remove(ctx, cluster.ConfigMaps, obj) })
-}
-
-// put stores a ConfigMap that only the holder of the app's lock writes.
-func (s Store) put(ctx context.Context, obj *resource.Object, expected bool) (stored *resource.Object, err error) {
-	if !expected {
-		if stored, err = s.Cluster.Create(ctx, cluster.ConfigMaps, obj, cluster.Store); !apierrors.IsAlreadyExists(err) {
-			return stored, err
-		}
-	}
-	if stored, err = s.Cluster.Update(ctx, cluster.ConfigMaps, obj, cluster.Store); apierrors.IsNotFound(err) {
-		return s.Cluster.Create(ctx, cluster.ConfigMaps, obj, cluster.Store)
-	}
-	return stored, err
 }

@@ -171,11 +171,11 @@ func (c *change) present(ctx context.Context, p *deploy.Plan, options deploy.App
 	console.Warn(p.Warnings...)
 	console.Important(p.Notices...)
 	if os.Getenv("KAPP_DEBUG_RESOURCE_WITH_HISTORY") == "true" {
-		for _, line := range p.Comparisons() {
+		for _, line := range p.Unmasked().Comparisons() {
 			c.debugLine(line)
 		}
 	}
-	if err := c.diff.show(console, report.Source{Changes: p.Changes, Masker: p.Masker, Describe: p.Describe}, false); err != nil {
+	if err := c.diff.show(console, report.SourceOf(p), false); err != nil {
 		return err
 	}
 	console.Notes(p.Notes)
@@ -292,10 +292,7 @@ func (c *change) carryOut(ctx context.Context, p *deploy.Plan, options deploy.Ap
 
 // show prints changes in each of the forms that the flags ask for.
 func (f *diffFlags) show(console *render.Console, source report.Source, offline bool) error {
-	masker := source.Masker
-	if !f.mask {
-		source.Masker = nil
-	}
+	source.Unmasked = !f.mask
 	if f.yaml {
 		documents, err := source.YAML()
 		if err != nil {
@@ -309,7 +306,7 @@ func (f *diffFlags) show(console *render.Console, source report.Source, offline 
 		}
 	}
 	if f.summary {
-		return console.Changes(source.Changes, masker, offline)
+		return console.Changes(source.Changes, source.Masker, offline)
 	}
 	return nil
 }

@@ -18,7 +18,7 @@ import (
 
 func (s *session) inspect(ctx context.Context, flags *appFlags, options deploy.InspectOptions) (deploy.Inspection, error) {
 	found, err := ask(ctx, s, func(client *deploy.Client) (deploy.Inspection, error) {
-		return client.Inspect(ctx, flags.app(), options)
+		return client.InspectUnmasked(ctx, flags.app(), options)
 	})
 	if err == nil {
 		s.console().Warn(found.Warnings...)

@@ -7,11 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/davit-deploy/davit/pkg/app"
 	"github.com/davit-deploy/davit/pkg/config"
 	"github.com/davit-deploy/davit/pkg/deploy"
 	"github.com/davit-deploy/davit/pkg/manifest"
 	"github.com/davit-deploy/davit/pkg/mask"
+	"github.com/davit-deploy/davit/pkg/outputs"
 	"github.com/davit-deploy/davit/pkg/parallel"
 	"github.com/davit-deploy/davit/pkg/plan"
 	"github.com/davit-deploy/davit/pkg/render"
@@ -22,7 +22,7 @@ import (
 func (s *session) toolsCommand() *cobra.Command {
 	crds := s.leaf("crds", "Print the InstallationOutput CRD and its roles", func(context.Context) error {
 		s.closesWithSuccess = false
-		s.console().Block(app.CRDs)
+		s.console().Block(outputs.CRDs)
 		return nil
 	})
 	crds.Example = s.examples("tools crds | " + s.program + " deploy -a davit -f - -y")
@@ -104,7 +104,7 @@ func (s *session) offlineDiffCommand() *cobra.Command {
 			return err
 		}
 		s.console().Warn(slices.Concat(inputs[0].Warnings, inputs[1].Warnings)...)
-		changes := slices.DeleteFunc(deploy.Compare(after, before), func(change *plan.RawChange) bool { return !change.Passes(filter) })
+		changes := slices.DeleteFunc(plan.Compare(after, before), func(change *plan.RawChange) bool { return !change.Passes(filter) })
 		return flags.show(s.console(), report.Source{Changes: changes, Masker: masker}, true)
 	})
 	files.add(cmd.Flags(), sortHasNoEffect)
@@ -121,7 +121,7 @@ func (s *session) listLabelsCommand() *cobra.Command {
 		if !known {
 			return errors.New("Unknown resource accessor")
 		}
-		found, err := ask(ctx, s, func(client *deploy.Client) (deploy.Inspection, error) { return client.Everything(ctx) })
+		found, err := ask(ctx, s, func(client *deploy.Client) (deploy.Inspection, error) { return client.AllMetadataUnmasked(ctx) })
 		if err != nil {
 			return err
 		}

@@ -3,8 +3,9 @@ package deploy
 import (
 	"context"
 
+	"github.com/davit-deploy/davit/pkg/cluster"
 	"github.com/davit-deploy/davit/pkg/execute"
-	"github.com/davit-deploy/davit/pkg/plan"
+	"github.com/davit-deploy/davit/pkg/live"
 	"github.com/davit-deploy/davit/pkg/preflight"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
@@ -17,42 +18,29 @@ func (p *Plan) ServerCheck(ctx context.Context, options execute.Options) (execut
 
 // Preflight runs the named checks or, for nil, those that the Config enables.
 func (p *Plan) Preflight(ctx context.Context, checks []string) error {
-	if len(checks) == 0 && len(p.config.PreflightRules) == 0 {
+	rules := p.input.config.PreflightRules
+	if len(checks) == 0 && len(rules) == 0 {
 		return nil
 	}
 	var changes []preflight.Change
-	for _, change := range p.Changes {
-		api, _ := p.kinds.api(change.Object().APIVersion(), change.Object().Kind())
-		for _, verb := range verbs(change) {
-			changes = append(changes, preflight.Change{Verb: verb, Object: change.Target, Existing: change.Live, Resource: api.Resource})
-		}
+	for _, change := range p.raw.Changes {
+		api, _ := p.snapshot.Kinds.API(change.Object().Ref())
+		changes = append(changes, preflight.ChangesOf(change, api.Resource)...)
 	}
-	return p.Masker.ScrubError(preflight.Run(ctx, reviewer{p}, changes, checks, p.config.PreflightRules))
+	asked := preflightCluster{p.client.cluster, p.client.getter(p.snapshot.Kinds)}
+	return p.Masker.ScrubError(preflight.Run(ctx, asked, changes, checks, rules))
 }
 
-func verbs(change *plan.RawChange) []preflight.Verb {
-	switch {
-	case change.Strategy == plan.Orphan:
-		return []preflight.Verb{preflight.Patch}
-	case change.Op == plan.Delete:
-		return []preflight.Verb{preflight.Delete}
-	case !change.Writes():
-		return nil
-	case change.Op == plan.Create:
-		return []preflight.Verb{preflight.Create}
-	case change.Strategy == plan.AlwaysReplace:
-		return []preflight.Verb{preflight.Delete, preflight.Create}
-	}
-	return []preflight.Verb{preflight.Update}
+// preflightCluster implements preflight.Cluster.
+type preflightCluster struct {
+	client *cluster.Client
+	getter live.Getter
 }
 
-// reviewer is the preflight checks' view of the cluster.
-type reviewer struct{ plan *Plan }
-
-func (r reviewer) Post(ctx context.Context, path string, body resource.Tree) (resource.Tree, error) {
-	return r.plan.client.cluster.Post(ctx, path, body)
+func (c preflightCluster) Post(ctx context.Context, path string, body resource.Tree) (resource.Tree, error) {
+	return c.client.Post(ctx, path, body)
 }
 
-func (r reviewer) Get(ctx context.Context, ref resource.Ref) (*resource.Object, error) {
-	return r.plan.client.get(ctx, r.plan.kinds, ref)
+func (c preflightCluster) Get(ctx context.Context, ref resource.Ref) (*resource.Object, error) {
+	return c.getter.Get(ctx, ref)
 }

@@ -7,18 +7,18 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/davit-deploy/davit/pkg/app"
-	"github.com/davit-deploy/davit/pkg/cluster"
 	"github.com/davit-deploy/davit/pkg/config"
+	"github.com/davit-deploy/davit/pkg/live"
+	"github.com/davit-deploy/davit/pkg/logs"
 	"github.com/davit-deploy/davit/pkg/mask"
-	"github.com/davit-deploy/davit/pkg/parallel"
 	"github.com/davit-deploy/davit/pkg/plan"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
-// Inspection is an app's live objects, those that the cluster made for it included.
+// Inspection is an app's live objects, sorted, those that the cluster made for it included.
 type Inspection struct {
-	// Objects are sorted, and not masked.
-	Objects  []*resource.Object
+	Objects []*resource.Object
+	// Masker hides the app's secret values in other text and objects.
 	Masker   *mask.Masker
 	Warnings []string
 }
@@ -31,87 +31,99 @@ type InspectOptions struct {
 	Kinds []resource.GroupKind
 }
 
-// reading is an app that exists, with what it takes to search for its objects.
-type reading struct {
-	target
-	survey *survey
-	masker *mask.Masker
-	stored func() (app.Inventory, error)
+// openExisting is open for the commands that only read.
+func (c *Client) openExisting(ctx context.Context, a App, options ReadOptions) (foundApp, error) {
+	found, err := c.open(ctx, a, c.findExisting, options)
+	if err != nil {
+		return foundApp{}, err
+	}
+	return found.withAPIs(ctx, live.Usage{})
 }
 
-func (c *Client) beginReading(ctx context.Context, a App, options ReadOptions) (*reading, error) {
-	discover := parallel.Start(func() (*cluster.Catalog, error) { return c.cluster.Discover(ctx) })
-	// Default keeps its result, so parsing it here overlaps the first requests.
-	parallel.Start(func() (*config.Config, error) { return config.Default(), nil })
-	r, err := c.findStored(ctx, a)
+// list returns each object once, sorted, and a masker that knows their secret values.
+func (f foundApp) list(ctx context.Context, query live.Query) (live.Result, *mask.Masker, error) {
+	masker, err := newMasker(f.store, config.Default())
 	if err != nil {
-		return nil, err
+		return live.Result{}, nil, err
 	}
-	catalog, err := discover()
-	if err != nil {
-		return nil, err
-	}
-	return r, r.prepare(ctx, c, catalog, options)
+	result, err := f.lister.List(ctx, query)
+	result.Objects = plan.Distinct(result.Objects)
+	slices.SortFunc(result.Objects, func(a, b *resource.Object) int { return a.Ref().Compare(b.Ref()) })
+	masker.Learn(result.Objects...)
+	return result, masker, err
 }
 
-// findStored finds an app and begins to read its inventory. Searching needs prepare as well.
-func (c *Client) findStored(ctx context.Context, a App) (*reading, error) {
-	t, err := c.existing(ctx, a)
+// Inspect searches every kind for an app's objects, and masks their secret values. It fails if a
+// kind that the app uses cannot be listed.
+func (c *Client) Inspect(ctx context.Context, a App, options InspectOptions) (Inspection, error) {
+	inspection, err := c.InspectUnmasked(ctx, a, options)
 	if err != nil {
-		return nil, err
+		return Inspection{}, err
 	}
-	return &reading{target: t, stored: parallel.Start(func() (app.Inventory, error) { return c.store.ReadInventory(ctx, t.record) })}, nil
+	view := inspection.Masker.View()
+	for i, obj := range inspection.Objects {
+		// In kapp's copy of the input, a masked field may have a value that the object no longer has.
+		inspection.Objects[i] = view.Hide(obj.Without("metadata", "annotations", resource.AnnotationOriginal))
+	}
+	return inspection, nil
 }
 
-func (r *reading) prepare(ctx context.Context, c *Client, catalog *cluster.Catalog, options ReadOptions) (err error) {
-	r.survey = c.newSurvey(ctx, catalog, r.target, options)
-	r.survey.needed = func(at place) bool {
-		stored, err := r.stored()
-		return err != nil || !stored.Current(r.record) || neededBy(stored.Resources)(at)
+// InspectUnmasked is Inspect with the secret values. Do not print or store its objects.
+func (c *Client) InspectUnmasked(ctx context.Context, a App, options InspectOptions) (Inspection, error) {
+	found, err := c.openExisting(ctx, a, options.ReadOptions)
+	if err != nil {
+		return Inspection{}, err
 	}
-	if r.masker, err = r.target.masker(config.Default()); err != nil {
+	query := found.query(ctx)
+	query.AllKinds = true
+	query.OnlyKinds = options.Kinds
+	result, masker, err := found.list(ctx, query)
+	objects := slices.DeleteFunc(result.Objects, func(obj *resource.Object) bool { return !options.Filter.Matches(obj) })
+	return Inspection{Objects: objects, Masker: masker, Warnings: result.Warnings}, err
+}
+
+// AllMetadataUnmasked returns the metadata of every object on the cluster that the user may list.
+// Annotations can hold secret values.
+func (c *Client) AllMetadataUnmasked(ctx context.Context) (Inspection, error) {
+	everything := func(context.Context, App) (app.Store, error) { return app.NewLabelStore(labels.Everything()), nil }
+	found, err := c.open(ctx, App{}, everything, ReadOptions{})
+	if err != nil {
+		return Inspection{}, err
+	}
+	if err := found.catalog.FailureIn(func(string) bool { return true }); err != nil {
+		return Inspection{}, err
+	}
+	query := found.query(ctx)
+	query.MetadataOnly = true
+	result, masker, err := found.list(ctx, query)
+	if len(result.Unreadable) > 0 {
+		result.Warnings = append(result.Warnings, "You may not list every kind in every namespace, so some resources are not counted")
+	}
+	return Inspection{Objects: result.Objects, Masker: masker, Warnings: result.Warnings}, err
+}
+
+// LogOptions select the logs of an app's Pods.
+type LogOptions = logs.Options
+
+// LogLine is a line of a container's log with its prefix, or a remark on that log.
+type LogLine = logs.Line
+
+// Logs calls show, one call at a time, with each line. Values that the app masks are hidden.
+func (c *Client) Logs(ctx context.Context, a App, options LogOptions, show func(LogLine)) error {
+	found, err := c.openExisting(ctx, a, ReadOptions{})
+	if err != nil {
 		return err
 	}
-	return r.survey.awaitAPIs(ctx, r.survey.used)
-}
-
-func (r *reading) objects(ctx context.Context, apis []cluster.API) ([]*resource.Object, error) {
-	found, err := r.survey.collect(ctx, apis)
-	found = plan.Distinct(slices.DeleteFunc(found, func(obj *resource.Object) bool { return !r.belongs(obj) }))
-	slices.SortFunc(found, func(a, b *resource.Object) int { return a.Ref().Compare(b.Ref()) })
-	r.masker.Learn(found...)
-	return found, err
-}
-
-// Inspect searches every kind for an app's objects. It fails if a kind that the app uses cannot be listed.
-func (c *Client) Inspect(ctx context.Context, a App, options InspectOptions) (Inspection, error) {
-	r, err := c.beginReading(ctx, a, options.ReadOptions)
+	// The app's other objects are read only to learn their masked values, as far as the user may see them.
+	query := found.query(ctx)
+	query.AllKinds = query.Expected.Kinds == nil
+	query.Expected = query.Expected.Join(live.Usage{Kinds: []resource.GroupKind{resource.Pod, resource.Secret}})
+	query.Required = func(at live.Location) bool { return at.Kind == resource.Pod }
+	result, masker, err := found.list(ctx, query)
 	if err != nil {
-		return Inspection{}, err
+		return err
 	}
-	apis := slices.DeleteFunc(r.survey.apis(true), func(api cluster.API) bool {
-		return options.Kinds != nil && !slices.Contains(options.Kinds, api.GroupKind())
-	})
-	objects, err := r.objects(ctx, apis)
-	objects = slices.DeleteFunc(objects, func(obj *resource.Object) bool { return !options.Filter.Matches(obj) })
-	return Inspection{Objects: objects, Masker: r.masker, Warnings: r.survey.warnings}, err
-}
-
-// Everything returns the metadata of every object on the cluster that the user may list.
-func (c *Client) Everything(ctx context.Context) (Inspection, error) {
-	catalog, err := c.cluster.Discover(ctx)
-	if err == nil {
-		err = catalog.FailureIn(func(string) bool { return true })
-	}
-	if err != nil {
-		return Inspection{}, err
-	}
-	t := target{App: App{Namespace: c.Namespace()}, selector: labels.Everything(), byLabel: true}
-	r := reading{target: t, survey: c.newSurvey(ctx, catalog, t, ReadOptions{}), masker: mask.New(config.Default().MaskRules)}
-	r.survey.query.MetadataOnly = true
-	objects, err := r.objects(ctx, r.survey.apis(true))
-	if len(r.survey.unreadable) > 0 {
-		r.survey.warnings = append(r.survey.warnings, "You may not list every kind in every namespace, so some resources are not counted")
-	}
-	return Inspection{Objects: objects, Masker: r.masker, Warnings: r.survey.warnings}, err
+	scope := live.Scope{Namespaces: query.Namespaces, PerNamespace: result.PerNamespace}
+	source := logs.Source{Cluster: c.cluster, Selector: query.Selector, Scope: scope, Masker: masker}
+	return logs.Show(ctx, source, result.Objects, options, show)
 }

@@ -1,23 +1,15 @@
 package deploy
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
-	"time"
-
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/davit-deploy/davit/pkg/app"
-	"github.com/davit-deploy/davit/pkg/cluster"
-	"github.com/davit-deploy/davit/pkg/config"
 	"github.com/davit-deploy/davit/pkg/diff"
-	"github.com/davit-deploy/davit/pkg/execute"
+	"github.com/davit-deploy/davit/pkg/live"
 	"github.com/davit-deploy/davit/pkg/mask"
-	"github.com/davit-deploy/davit/pkg/order"
 	"github.com/davit-deploy/davit/pkg/parallel"
 	"github.com/davit-deploy/davit/pkg/plan"
 	"github.com/davit-deploy/davit/pkg/prepare"
@@ -27,212 +19,127 @@ import (
 
 // Plan is what a deploy or a delete will do to one app. Making it has only read from the cluster.
 type Plan struct {
-	*plan.Plan
 	// App has the name and the namespace that the app goes by.
 	App App
-	// Deleting says that the plan removes the app, or the selected part of it.
-	Deleting bool
-	// Masker hides the secret values of the plan's objects.
+	// Deleting says that the plan removes the app, and Partial that a filter or a patch leaves some of it out.
+	Deleting, Partial bool
+	// Changes have an operation or a wait. Their secret values are masked.
+	Changes []*plan.Change
+	// Notes are about single resources, Warnings about the input and what could not be read, and
+	// Notices about the app's state, such as an earlier run that was abandoned.
+	Notes    []plan.Note
+	Warnings []string
+	Notices  []string
+	// Masker hides the app's secret values in other text and objects.
 	Masker *mask.Masker
-	// Notices tell of the app's state, such as an earlier run that was abandoned.
-	Notices []string
 
-	planner
-	*snapshot
-	differ  diff.Differ
-	judge   readiness.Judge
-	outputs []app.Output
-}
-
-// planner is what stays the same when a plan has to be made again.
-type planner struct {
 	client   *Client
+	workflow workflow
 	request  Request
-	deleting bool
-	read     func() (input, error)
-	stamps   plan.Stamps
+	input    input
+	snapshot app.Snapshot
+	raw      *plan.Plan
+	differ   diff.Differ
+	judge    readiness.Judge
 }
 
-// Plan works out how to make an app match the input.
-func (c *Client) Plan(ctx context.Context, request Request) (*Plan, error) {
-	request.Placement.Namespace = cmp.Or(request.Placement.Namespace, c.Namespace())
-	return planner{client: c, request: request, read: parallel.Start(func() (input, error) { return request.read(ctx) })}.start(ctx)
-}
+// Explanation says why a plan is as it is.
+type Explanation = plan.Explanation
 
-// PlanDelete works out how to remove an app. It fails with a *NotFoundError if there is none.
-func (c *Client) PlanDelete(ctx context.Context, request Request) (*Plan, error) {
-	nothing := parallel.Start(func() (input, error) { return input{config: config.Default()}, nil })
-	return planner{client: c, request: request, deleting: true, read: nothing}.start(ctx)
-}
+// Reasons explain one resource, changed or not.
+type Reasons = plan.Reasons
 
-// previewStamp has the length of a time in nanoseconds, and is no time that an app could have.
-const previewStamp = "0000000000000000000"
-
-func previewStamps(now time.Time) plan.Stamps {
-	return plan.Stamps{Now: now, Nonce: previewStamp, Renewed: time.Unix(0, 0).UTC().Format(time.RFC3339)}
-}
-
-func (pl planner) start(ctx context.Context) (*Plan, error) {
-	now := time.Now()
-	pl.stamps = plan.Stamps{Now: now, Nonce: strconv.FormatInt(now.UnixNano(), 10), Renewed: now.UTC().Format(time.RFC3339)}
-	if pl.request.DryRun {
-		pl.stamps = previewStamps(now)
+// newPlan hands what a workflow has read to the planner, and has the result checked and guarded.
+func (c *Client) newPlan(ctx context.Context, w workflow, request Request, snapshot app.Snapshot, in input, planning *plan.Request) (*Plan, error) {
+	p, err := c.build(w, request, snapshot, in, planning)
+	if conflict, ok := errors.AsType[*OwnershipError](err); ok {
+		conflict.Apps = c.appsByLabel(ctx, c.resolve(request.App).Namespace)
 	}
-	return pl.plan(ctx)
-}
-
-// busy says why an app cannot be planned for just now.
-type busy string
-
-func (b busy) Error() string { return string(b) }
-
-func (pl planner) plan(ctx context.Context) (*Plan, error) {
-	timeout := cmp.Or(pl.request.LockTimeout, execute.DefaultTimeout)
-	deadline := time.Now().Add(timeout)
-	var announced busy
-	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
-		snapshot, err := pl.observe(ctx)
-		reason, isBusy := errors.AsType[busy](err)
-		switch {
-		case err == nil:
-			if p, err := pl.build(ctx, snapshot); err == nil || !pl.overtaken(ctx, snapshot) {
-				return p, err
-			}
-		case !isBusy:
-			return nil, err
-		case time.Now().After(deadline):
-			return nil, fmt.Errorf("Timed out after %s waiting for %w", timeout, reason)
-		case reason != announced && pl.request.OnNotice != nil:
-			announced = reason
-			pl.request.OnNotice("Waiting for " + string(reason))
-		}
-		if err := cluster.Sleep(ctx, pause); err != nil {
-			return nil, err
-		}
+	if err == nil {
+		err = w.check(p)
 	}
-}
-
-// overtaken reports whether another run began while the cluster was read. What that has written
-// can make a sound plan look wrong, for example as if its resources were another app's.
-func (pl planner) overtaken(ctx context.Context, s *snapshot) bool {
-	now, err := pl.client.find(ctx, pl.request.App)
-	return err == nil && !now.record.Spec.LastChange.StartedAt.Equal(s.record.Spec.LastChange.StartedAt)
-}
-
-func (pl planner) build(ctx context.Context, s *snapshot) (*Plan, error) {
-	p, err := pl.assemble(s)
-	if conflict, ok := errors.AsType[*plan.OwnershipError](err); ok {
-		pl.client.nameOwners(ctx, s.Namespace, conflict)
+	if err == nil {
+		err = p.guard(ctx)
+	}
+	if err != nil && c.overtaken(ctx, request.App, snapshot.Store) {
+		return nil, errOvertaken
 	}
 	if err != nil {
 		return nil, err
 	}
-	if err := p.guard(ctx); err != nil {
-		return nil, err
-	}
-	if !pl.deleting {
-		if _, err := app.DeclaredOutputs(p.Declared); err != nil {
-			return nil, err
-		}
-		if p.outputs, err = app.DeclaredOutputs(p.Members()); err != nil {
-			return nil, err
-		}
-	}
+	p.Notes = p.raw.Notes
 	return p, nil
 }
 
-func (pl planner) assemble(s *snapshot) (*Plan, error) {
-	p := &Plan{App: s.App, Deleting: pl.deleting, planner: pl, snapshot: s}
-	var err error
-	if p.Masker, err = s.masker(s.config); err != nil {
+func (c *Client) build(w workflow, request Request, snapshot app.Snapshot, in input, planning *plan.Request) (*Plan, error) {
+	masker, err := newMasker(snapshot.Store, in.config)
+	if err != nil {
 		return nil, err
 	}
-	p.Masker.Learn(slices.Concat(s.objects, s.labelled, s.named)...)
-	p.differ = diff.Differ{Config: s.config, Masker: p.Masker, AgainstLive: pl.request.AgainstLive}
-	p.judge = readiness.Judge{Rules: s.config.WaitRules, CustomResources: pl.request.WaitCustomResources, IgnoreFailingAPIServices: pl.request.IgnoreFailingAPIs}
-	request := &plan.Request{
-		Options: pl.request.Options, Deleting: pl.deleting, Input: s.objects, Differ: p.differ, Judge: p.judge, Stamps: pl.stamps,
-		Labeller: prepare.Labeller{Config: s.config, App: s.appLabel, SkipDefaultScoping: pl.request.SkipDefaultScoping},
-		Labelled: s.labelled, Belongs: s.belongs, Named: s.named, Owners: s.owners, Fingerprints: s.stored.Fingerprints, Releasing: s.releasing,
-	}
-	if !s.byLabel {
-		request.Record = []resource.Key{s.record.Key(), s.next.Key()}
-	}
-	if p.Plan, err = plan.Build(request); err != nil {
+	masker.Learn(slices.Concat(in.objects, snapshot.Labelled.Objects, snapshot.Named)...)
+	planning.Options = request.Options
+	planning.Differ = diff.Differ{Config: in.config, Masker: masker, AgainstLive: request.AgainstLive}
+	planning.Judge = readiness.Judge{Rules: in.config.WaitRules, CustomResources: request.WaitCustomResources, IgnoreFailingAPIServices: request.IgnoreFailingAPIs}
+	planning.Labelled = snapshot.Labelled.Objects
+	planning.Belongs = snapshot.Labelled.Matches
+	planning.Named = snapshot.Named
+	planning.Fingerprints = snapshot.Inventory.Fingerprints
+	planning.Record = snapshot.Store.RecordKeys()
+	raw, err := plan.Build(planning)
+	if err != nil {
 		return nil, err
 	}
-	if !pl.deleting && len(s.objects) > 0 && !pl.request.AllowEmpty && pl.request.Filter != nil &&
-		!slices.ContainsFunc(s.objects, pl.request.Filter.Matches) && len(p.Changes) > 0 {
-		return nil, errEmpty
-	}
-	p.Warnings = slices.Concat(s.warnings, s.survey.warnings, p.Warnings)
-	p.Notices = s.notices(pl.client.cluster.Now())
-	return p, nil
+	changes, err := parallel.Map(raw.Changes, func(change *plan.RawChange) (*plan.Change, error) { return raw.Masked(change), nil })
+	return &Plan{
+		App:      c.resolve(request.App),
+		Deleting: planning.Deleting,
+		Partial:  raw.Partial,
+		Changes:  changes,
+		Warnings: slices.Concat(in.warnings, snapshot.Warnings(), raw.Warnings),
+		Notices:  snapshot.Store.Record().Notices(c.cluster.Now()),
+		Masker:   masker,
+		client:   c,
+		workflow: w,
+		request:  request,
+		input:    in,
+		snapshot: snapshot,
+		raw:      raw,
+		differ:   planning.Differ,
+		judge:    planning.Judge,
+	}, err
 }
 
-// guard refuses a plan whose deletions would destroy data, and notes what the others take along.
-func (p *Plan) guard(ctx context.Context) error {
-	risky := slices.DeleteFunc(slices.Clone(p.Changes), func(change *plan.RawChange) bool { return !change.Removes() || !plan.HoldsData(change.Live) })
-	notes, refusals := make([]string, len(risky)), make([]error, len(risky))
-	err := parallel.Each(risky, cluster.MaxInFlight/4, func(i int, change *plan.RawChange) error {
-		contents, err := p.client.contents(ctx, p.survey.catalog, change.Live)
-		if err == nil {
-			notes[i], refusals[i] = p.Guard(change, change.Live, contents)
-		}
-		return err
-	})
-	for i, note := range notes {
-		if note != "" {
-			p.NoteDataLoss(risky[i].Live, note)
-		}
-	}
-	return cmp.Or(err, errors.Join(refusals...))
-}
-
-func (c *Client) nameOwners(ctx context.Context, namespace string, conflict *plan.OwnershipError) {
-	records, _ := c.visibleRecords(ctx, namespace) // without names, the error gives the labels
-	conflict.Apps = map[resource.Label]string{}
+// appsByLabel names the apps that the user may see. For the others, an error gives the label.
+func (c *Client) appsByLabel(ctx context.Context, namespace string) map[resource.Label]string {
+	records, _ := c.records.Visible(ctx, namespace)
+	apps := map[resource.Label]string{}
 	for _, record := range records {
-		conflict.Apps[record.Label()] = fmt.Sprintf("'%s' namespace: %s", record.Name, record.Namespace)
+		apps[record.Label()] = fmt.Sprintf("'%s' namespace: %s", record.Name, record.Namespace)
 	}
+	return apps
 }
 
-// Preview returns the plan as a dry run makes it from the same view of the cluster: the same
-// changes, with fixed values in place of times.
-func (p *Plan) Preview() (*Plan, error) {
-	if p.request.DryRun {
-		return p, nil
-	}
-	pl, s := p.planner, *p.snapshot
-	pl.request.DryRun, pl.stamps = true, previewStamps(pl.stamps.Now)
-	if !s.byLabel && !s.record.Stored() {
-		s.record.Spec.LabelValue, s.next.Spec.LabelValue, s.appLabel.Value = previewStamp, previewStamp, previewStamp
-		s.target = s.with(s.record)
-	}
-	preview, err := pl.assemble(&s)
-	if err != nil {
-		return nil, err
-	}
-	preview.Notes, preview.outputs = p.Notes, p.outputs
-	return preview, nil
+func (c *Client) getter(kinds live.Kinds) live.Getter {
+	return live.Getter{Cluster: c.cluster, Kinds: kinds}
 }
 
-// Describe returns the live object that a change deletes, in the words of its last input.
-func (p *Plan) Describe(live *resource.Object) *resource.Object {
-	return p.differ.Describe(live, p.stored.Fingerprints[live.Key()])
+// Unmasked returns the plan with its secret values. Do not print or store its objects.
+func (p *Plan) Unmasked() *plan.Plan { return p.raw }
+
+// Explain says why each resource changes or stays, and what each change waits for.
+func (p *Plan) Explain() (Explanation, error) { return p.raw.Explain() }
+
+// Inventory returns what the app will use once the plan is applied.
+func (p *Plan) Inventory() Inventory {
+	return newInventory(p.App, p.snapshot.Store, p.snapshot.Planned(p.raw))
+}
+
+// Metadata returns the JSON of the app's record, with the namespaces and kinds that it will use.
+func (p *Plan) Metadata() []byte {
+	return p.snapshot.Store.Metadata(live.UsageOf(p.snapshot.Planned(p.raw)))
 }
 
 // CheckAllowed fails if the input has resources outside the allowance.
 func (p *Plan) CheckAllowed(allowance prepare.Allowance) error {
-	return allowance.Check(slices.DeleteFunc(slices.Clone(p.objects), func(obj *resource.Object) bool { return !p.request.Filter.Matches(obj) }), p.request.Placement)
-}
-
-// NothingToDelete returns the empty plan for an app that does not exist. It cannot be applied.
-func NothingToDelete(a App) *Plan {
-	graph, _ := order.Build(nil, config.Default(), order.Options{}) // without nodes there is nothing to fail on
-	return &Plan{
-		Plan: &plan.Plan{Graph: graph}, App: a, Deleting: true, Masker: mask.New(),
-		planner:  planner{request: Request{DryRun: true}, deleting: true},
-		snapshot: &snapshot{target: target{App: a, selector: labels.Nothing(), byLabel: true}},
-	}
+	return allowance.Check(p.request.selected(p.input.objects), p.request.Placement)
 }

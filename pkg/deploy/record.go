@@ -5,236 +5,96 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"time"
 
 	"github.com/davit-deploy/davit/pkg/app"
-	"github.com/davit-deploy/davit/pkg/execute"
-	"github.com/davit-deploy/davit/pkg/parallel"
-	"github.com/davit-deploy/davit/pkg/plan"
-	"github.com/davit-deploy/davit/pkg/resource"
+	"github.com/davit-deploy/davit/pkg/outputs"
 )
 
-// recordingTime is how long the writes to the record go on after an interruption.
-const recordingTime = 10 * time.Second
-
-// undisturbed returns a context that ends recordingTime after its parent.
-func undisturbed(parent context.Context) (context.Context, func()) {
-	ctx, cancel := context.WithCancelCause(context.WithoutCancel(parent))
-	stop := context.AfterFunc(parent, func() { time.AfterFunc(recordingTime, func() { cancel(context.Cause(parent)) }) })
-	return ctx, func() {
-		stop()
-		cancel(nil)
+// Label returns the selector of an app's resources.
+func (c *Client) Label(ctx context.Context, a App) (string, error) {
+	store, err := c.findExisting(ctx, a)
+	if err != nil {
+		return "", err
 	}
+	return store.Selector().String(), nil
 }
 
-// acquire takes the lock with the write that stores the edit, moving the record first if its name changes.
-func (r *run) acquire(ctx context.Context, lost func(error), edit func(app.Record) app.Record) (err error) {
-	// A write that is cut off could leave a lock that nobody releases.
-	ctx, cancel := undisturbed(ctx)
-	defer cancel()
-	record := r.next
-	if r.record.Stored() && r.record.Key() != record.Key() {
-		if record, err = r.client.store.Move(ctx, r.record, record); err != nil {
-			return err
-		}
-		if err := r.client.store.DeleteInventory(ctx, r.stored); err != nil {
-			r.noticef("The old inventory is left to the garbage collector: %s", err)
-		}
-		if r.record.Name != record.Name {
-			r.unpublish(ctx)
-		}
-		r.stored = r.stored.Detached()
-	}
-	r.lock, err = r.client.store.Acquire(ctx, edit(record), lost)
-	return err
-}
-
-// open takes the lock, opens a change and widens the record to all that the run may create, in one
-// write. The returned function waits for the history's entry, which is written beside the first changes.
-func (r *run) open(ctx context.Context, lost func(error)) (func() (struct{}, error), error) {
-	description, kept := "delete", false
-	if !r.Deleting {
-		summary := plan.Summarize(r.Changes)
-		description, kept = "update: Op: "+summary.OpCounts()+" / Wait to: "+summary.WaitCounts(), r.options.History >= 0
-	}
-	widest := app.UsageOf(refsOf(r.Owned), r.plannedRefs()).Join(r.record.Usage())
-	err := r.acquire(ctx, lost, func(record app.Record) app.Record {
-		// Old values are on the cluster until the run has succeeded, so the old masks stay until then.
-		return record.Opened(description, kept).WithUsage(widest).WithMoreMasks(r.config.UserMasksJSON())
-	})
+// History returns an app's changes, newest first. A label app has none.
+func (c *Client) History(ctx context.Context, a App) ([]app.Entry, error) {
+	store, err := c.findExisting(ctx, a)
 	if err != nil {
 		return nil, err
 	}
-	opened := r.lock.Record()
-	return parallel.Start(func() (struct{}, error) {
-		ctx, cancel := undisturbed(ctx)
-		defer cancel()
-		if r.record.Spec.LastChange.Unfinished() {
-			if err := r.client.store.SaveChange(ctx, r.record.Closed(false, app.Abandoned), true); err != nil {
-				return struct{}{}, err
-			}
-		}
-		err := r.client.store.SaveChange(ctx, opened, false)
-		if r.publishes(false) {
-			// Failing to write it is told once, at the end.
-			_ = r.client.store.Publish(ctx, opened, app.Inventory{Resources: refsOf(r.Owned), Outputs: r.previousOutputs()})
-		}
-		return struct{}{}, err
-	}), nil
+	return store.History(ctx)
 }
 
-// close records the run's result and releases the lock, or removes the app after a whole delete.
-func (r *run) close(ctx context.Context, opening func() (struct{}, error), outcomes []execute.Outcome, runErr error) (*Result, error) {
-	remark := ""
-	if runErr != nil && ctx.Err() != nil {
-		remark = app.Interrupted
+// Forget deletes changes from an app's history.
+func (c *Client) Forget(ctx context.Context, entries []app.Entry) error {
+	return c.records.DeleteEntries(ctx, entries)
+}
+
+// Rename moves an app's record, with its inventory and its InstallationOutput, to another name or
+// namespace; an empty one stays. Confirm, if not nil, is asked before anything is written.
+// The returned notices tell what could not be moved along.
+func (c *Client) Rename(ctx context.Context, from App, name, namespace string, confirm func(from, to App) error) (notices []string, err error) {
+	from = c.resolve(from)
+	found, err := c.find(ctx, from)
+	if absent, ok := errors.AsType[*NotFoundError](err); ok {
+		return nil, errors.New(absent.Brief())
 	}
-	ending := errors.Join(context.Cause(ctx), runErr)
-	_, openErr := opening()
-	ctx, cancel := undisturbed(ctx)
-	defer cancel()
-	stock := r.takeStock(ctx, outcomes, runErr)
-	runErr = cmp.Or(runErr, stock.err)
-	closed := r.lock.Record().Closed(runErr == nil, remark).WithUsage(stock.usage)
-	result := r.result(stock, closed)
-	switch {
-	case errors.Is(ending, app.ErrLockLost):
-		r.lock.Forget()
-		return result, cmp.Or(runErr, ending)
-	case r.recordGoing.Load() && runErr != nil:
-		// The record may have gone with its namespace by now.
-		_ = r.lock.Release(ctx, func(record app.Record) app.Record { return record.Closed(false, remark) })
-		return result, runErr
-	case r.Deleting && !r.Partial && runErr == nil:
-		return result, r.removeApp(ctx)
+	if err != nil {
+		return nil, err
 	}
-	historyErr := parallel.All(
-		func() error { return r.client.store.SaveChange(ctx, closed, openErr == nil) },
-		func() (err error) {
-			result.Trimmed, err = r.client.store.Trim(ctx, closed, r.historyLimit(runErr))
-			return err
-		},
-		func() error { return r.storeInventory(ctx, closed, stock) },
-	)
-	releaseErr := r.lock.Release(ctx, func(record app.Record) app.Record {
-		record.Spec = closed.Spec
-		return r.withMasks(record, runErr == nil).Summarized(stock.Inventory)
-	})
-	return result, errors.Join(runErr, cmp.Or(releaseErr, historyErr))
-}
-
-// withMasks drops mask rules only when a whole input that declares its own has been deployed: a
-// Config that is left out by mistake must not bring the values into the open.
-func (r *run) withMasks(record app.Record, succeeded bool) app.Record {
-	if succeeded && !r.Partial && r.config.DeclaresMasks {
-		return record.WithMasks(r.config.UserMasksJSON())
+	store, named := found.(app.NamedStore)
+	if !named {
+		return nil, errors.New("Not supported")
 	}
-	return record.WithMoreMasks(r.config.UserMasksJSON())
-}
-
-func (r *run) historyLimit(runErr error) int {
-	const afterFailedDelete = 5
-	if r.Deleting && !r.Partial && runErr != nil {
-		return afterFailedDelete
+	to := App{Name: app.ShortName(cmp.Or(name, from.Name)), Namespace: cmp.Or(namespace, from.Namespace)}
+	renamed := store.Record().Renamed(to.Namespace, to.Name, from.Suffixed || store.Record().Suffixed())
+	if err := c.checkNameFree(ctx, store.Record(), renamed); err != nil {
+		return nil, err
 	}
-	return max(0, cmp.Or(r.options.History, DefaultHistory))
-}
-
-// storeInventory never fails a run: the inventory is a cache, and the InstallationOutput a courtesy.
-func (r *run) storeInventory(ctx context.Context, record app.Record, stock stock) error {
-	return parallel.All(func() error {
-		if err := r.client.store.WriteInventory(ctx, record, stock.Inventory, r.stored); err != nil {
-			r.noticef("The inventory was not stored: %s", r.Masker.ScrubError(err))
-		}
-		return nil
-	}, func() error {
-		r.publish(ctx, record, stock.Inventory)
-		return nil
-	})
-}
-
-// publishes reports whether the cluster has the definition of InstallationOutput, before or after the run.
-func (r *run) publishes(after bool) bool {
-	api := app.InstallationOutputs
-	_, served := r.survey.catalog.Find(api.APIVersion, api.Kind)
-	for _, change := range r.Changes {
-		if obj := change.Object(); after && obj.GroupKind() == resource.CRD && resource.DefinedKind(obj) == api.GroupKind() {
-			return !change.Removes()
+	if err := c.checkUnlocked(store, Request{}); err != nil {
+		return nil, err
+	}
+	if confirm != nil {
+		if err := confirm(from, to); err != nil {
+			return nil, err
 		}
 	}
-	return served
+	return c.move(ctx, store, renamed)
 }
 
-func (r *run) publish(ctx context.Context, record app.Record, inventory app.Inventory) {
-	if !r.publishes(true) {
-		return
+// checkNameFree accepts a copy of the same app, which an interrupted rename leaves.
+func (c *Client) checkNameFree(ctx context.Context, old, renamed app.Record) error {
+	other, err := c.records.Find(ctx, renamed.Namespace, renamed.Name)
+	if err != nil && !renamed.Suffixed() {
+		return err
 	}
-	if err := r.client.store.Publish(ctx, record, inventory); err != nil {
-		r.noticef("InstallationOutput '%s' (namespace: %s) was not updated: %s", record.Name, record.Namespace, r.Masker.ScrubError(err))
-	}
-}
-
-func (r *run) unpublish(ctx context.Context) {
-	if !r.publishes(false) {
-		return
-	}
-	if err := r.client.store.Unpublish(ctx, r.record); err != nil {
-		r.noticef("InstallationOutput '%s' (namespace: %s) is left to the garbage collector: %s", r.record.Name, r.record.Namespace, err)
-	}
-}
-
-func (r *run) removeApp(ctx context.Context) error {
-	err := parallel.All(
-		func() error {
-			_, err := r.client.store.Trim(ctx, r.record, 0)
-			return err
-		},
-		func() error { return r.client.store.DeleteInventory(ctx, r.stored) },
-		func() error {
-			r.unpublish(ctx)
-			return nil
-		},
-	)
-	if err == nil {
-		err = r.lock.Remove(ctx)
-	}
-	if err != nil && !r.recordGoing.Load() {
-		return errors.Join(err, r.lock.Release(ctx, func(record app.Record) app.Record { return record.Closed(false, "").WithUsage(app.Usage{}) }))
+	if other.Stored() && (other.Label() != old.Label() || renamed.Key() == old.Key()) {
+		return fmt.Errorf("Creating app: configmaps %q already exists", other.Key().Name)
 	}
 	return nil
 }
 
-// refresh is a deploy without changes. It writes only if what is stored about the app is out of date.
-func (r *run) refresh(ctx context.Context) (*Result, error) {
-	stock := r.takeStock(ctx, nil, nil)
-	if stock.err != nil {
-		return nil, stock.err
-	}
-	recorded := r.record.Usage()
-	edit := func(record app.Record) app.Record { return r.withMasks(record.WithUsage(stock.usage), true) }
-	outdated := r.withMasks(r.next, true).Differs(r.record) || recorded.Kinds == nil ||
-		!slices.Equal(recorded.Join(app.Usage{}).Namespaces, stock.usage.Namespaces) || len(recorded.Join(stock.usage).Kinds) > len(recorded.Kinds)
-	if r.stored.Current(r.record) {
-		outdated = outdated || !slices.Equal(r.stored.Outputs, stock.Outputs) || !slices.Equal(slices.SortedFunc(slices.Values(r.stored.Resources), resource.Ref.Compare), stock.Resources)
-	} else {
-		outdated = outdated || len(stock.Outputs) > 0
-	}
-	if !outdated {
-		r.publish(ctx, r.record, stock.Inventory)
-		return r.result(stock, r.record), nil
-	}
-	if err := r.acquire(ctx, func(error) {}, edit); err != nil {
+func (c *Client) move(ctx context.Context, store app.NamedStore, renamed app.Record) (notices []string, err error) {
+	ctx, cancel := app.WithGracePeriod(ctx)
+	defer cancel()
+	catalog, err := c.cluster.Discover(ctx)
+	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := undisturbed(ctx)
-	defer cancel()
-	err := errors.Join(
-		r.storeInventory(ctx, r.lock.Record(), stock),
-		r.lock.Release(ctx, func(record app.Record) app.Record { return record.Summarized(stock.Inventory) }),
-	)
+	// It is read first, as the garbage collector takes it along with the old record.
+	publisher := outputs.NewPublisher(c.cluster, catalog)
+	published, readErr := publisher.Published(ctx, store.Record())
+	moved, leftBehind, err := store.MoveTo(ctx, renamed)
 	if err != nil {
-		err = fmt.Errorf("Recording app: %w", err)
+		return nil, err
 	}
-	return r.result(stock, r.lock.Record()), err
+	for _, err := range append(leftBehind, readErr, publisher.Move(ctx, published, moved)) {
+		if err != nil {
+			notices = append(notices, "The app is renamed, but not all that is kept beside its record could follow: "+err.Error())
+		}
+	}
+	return notices, nil
 }

@@ -3,25 +3,33 @@ package deploy
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/davit-deploy/davit/pkg/config"
+	"github.com/davit-deploy/davit/pkg/live"
 	"github.com/davit-deploy/davit/pkg/manifest"
 	"github.com/davit-deploy/davit/pkg/plan"
 	"github.com/davit-deploy/davit/pkg/prepare"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
+// ReadOptions say how an app's resources are searched for. The zero value never takes a failure for an answer.
+type ReadOptions = live.Options
+
 // Request says what to plan. Only App and some input are needed; a delete takes no input.
 type Request struct {
 	App App
-	// Files are files, folders, URLs, or "-" for Stdin. Objects are deployed along with them.
-	// Either may hold Config documents.
-	Files   []string
-	Stdin   io.Reader
-	Objects []*resource.Object
+	// Files are files, folders, URLs, or "-" for Stdin. Objects and Unstructured are deployed along
+	// with them, and may hold any Go value that has a JSON form. All three may hold Config documents.
+	Files        []string
+	Stdin        io.Reader
+	Objects      []*resource.Object
+	Unstructured []*unstructured.Unstructured
 	// Placement's Namespace defaults to the client's.
 	Placement prepare.Placement
 	// Labels are added to the app's record.
@@ -56,6 +64,14 @@ type Request struct {
 	WaitCustomResources bool
 }
 
+func (r Request) stamps() plan.Stamps {
+	stamps := plan.StampsAt(time.Now())
+	if r.DryRun {
+		return stamps.Fixed()
+	}
+	return stamps
+}
+
 // input is a request's manifests, read once however often they are planned.
 type input struct {
 	objects  []*resource.Object
@@ -63,37 +79,58 @@ type input struct {
 	warnings []string
 }
 
+var errEmpty = errors.New("Trying to apply empty set of resources will result in deletion of resources on cluster. " +
+	"Refusing to continue unless --dangerous-allow-empty-list-of-resources is specified.")
+
 func (r Request) read(ctx context.Context) (input, error) {
-	if len(r.Files) == 0 && r.Objects == nil {
+	if len(r.Files) == 0 && r.Objects == nil && r.Unstructured == nil {
 		return input{}, errors.New("Expected at least one --file (-f) specified with a file or directory path")
 	}
 	files, err := manifest.Read(ctx, r.Files, r.Stdin)
 	if err != nil {
 		return input{}, err
 	}
-	in := input{warnings: files.Warnings}
-	if in.objects, in.config, err = config.Extract(slices.Concat(files.Objects(), r.Objects)); err != nil {
+	inMemory, err := r.inMemory()
+	if err != nil {
 		return input{}, err
 	}
-	if in.objects, err = prepare.Validate(in.objects); err != nil {
+	objects, cfg, err := config.Extract(slices.Concat(files.Objects(), inMemory))
+	if err != nil {
 		return input{}, err
 	}
-	if len(in.objects) == 0 && !r.AllowEmpty {
+	objects, err = prepare.Validate(objects)
+	if err != nil {
+		return input{}, err
+	}
+	if len(objects) == 0 && !r.AllowEmpty {
 		return input{}, errEmpty
 	}
-	return in, nil
+	return input{objects: objects, config: cfg, warnings: files.Warnings}, nil
 }
 
-var errEmpty = errors.New("Trying to apply empty set of resources will result in deletion of resources on cluster. " +
-	"Refusing to continue unless --dangerous-allow-empty-list-of-resources is specified.")
-
-func refsOf(objects []*resource.Object) []resource.Ref {
-	refs := make([]resource.Ref, len(objects))
-	for i, obj := range objects {
-		refs[i] = obj.Ref()
-		if apiVersion, written := obj.WrittenAs(); written {
-			refs[i].APIVersion = apiVersion
+// inMemory returns copies of the caller's objects that hold only the values of a resource.Tree.
+func (r Request) inMemory() ([]*resource.Object, error) {
+	given := slices.Clone(r.Objects)
+	for i, obj := range r.Unstructured {
+		if obj == nil {
+			return nil, fmt.Errorf("Expected Unstructured[%d] to be an object, but it is nil", i)
 		}
+		given = append(given, resource.New(obj.Object, resource.Origin{Source: fmt.Sprintf("Unstructured[%d]", i)}))
 	}
-	return refs
+	for i, obj := range given {
+		if obj == nil {
+			return nil, fmt.Errorf("Expected Objects[%d] to be an object, but it is nil", i)
+		}
+		plain, err := resource.FromValue(obj.Tree(), obj.Origin())
+		if err != nil {
+			return nil, fmt.Errorf("Reading %s: %w", obj, err)
+		}
+		given[i] = plain
+	}
+	return given, nil
+}
+
+// selected returns the objects that the request's filter keeps.
+func (r Request) selected(objects []*resource.Object) []*resource.Object {
+	return slices.DeleteFunc(slices.Clone(objects), func(obj *resource.Object) bool { return !r.Filter.Matches(obj) })
 }

@@ -11,8 +11,8 @@ import (
 
 // Conflict is a live object that the input names and another app holds.
 type Conflict struct {
-	Live  *resource.Object
-	Owner resource.Label
+	Resource resource.Ref
+	Owner    resource.Label
 }
 
 // OwnershipError lists the objects that belong to other apps.
@@ -29,7 +29,7 @@ func (e *OwnershipError) Error() string {
 		if app := e.Apps[conflict.Owner]; app != "" {
 			owner = fmt.Sprintf("app %s (%s)", app, owner)
 		}
-		lines = append(lines, fmt.Sprintf("- Resource '%s' is already associated with a different %s", conflict.Live, owner))
+		lines = append(lines, fmt.Sprintf("- Resource '%s' is already associated with a different %s", conflict.Resource, owner))
 	}
 	return strings.Join(lines, "\n")
 }
@@ -58,7 +58,7 @@ func (p *Plan) MayTake(objects ...*resource.Object) error {
 			records = append(records, fmt.Sprintf("- Resource '%s' has a disallowed label '%s'", live, resource.LabelIsApp))
 		case r.Belongs(live):
 		case labelled && !r.TakeOver && !r.Releasing[value]:
-			conflicts = append(conflicts, Conflict{Live: live, Owner: resource.Label{Key: r.Labeller.App.Key, Value: value}})
+			conflicts = append(conflicts, Conflict{Resource: live.Ref(), Owner: resource.Label{Key: r.Labeller.App.Key, Value: value}})
 		case !labelled && r.RefuseAdoption:
 			unowned = append(unowned, fmt.Sprintf("- Resource '%s' already exists, managed by %s", live, previousManager(live)))
 		}

@@ -8,7 +8,6 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/cppforlife/go-cli-ui/ui/table"
 
-	"github.com/davit-deploy/davit/pkg/deploy"
 	"github.com/davit-deploy/davit/pkg/execute"
 	"github.com/davit-deploy/davit/pkg/mask"
 	"github.com/davit-deploy/davit/pkg/parallel"
@@ -103,7 +102,7 @@ func (c *Console) Checked(result execute.CheckResult) {
 }
 
 // Explanation prints why a plan is as it is.
-func (c *Console) Explanation(explanation deploy.Explanation, changes []*plan.RawChange) {
+func (c *Console) Explanation(explanation plan.Explanation, changes []*plan.Change) {
 	lines := []string{"Explanation"}
 	for _, reasons := range explanation.Resources {
 		lines = append(lines, "", reasons.Change.String())

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/davit-deploy/davit/pkg/deploy"
 	"github.com/davit-deploy/davit/pkg/diff"
 	"github.com/davit-deploy/davit/pkg/mask"
 	"github.com/davit-deploy/davit/pkg/parallel"
@@ -18,12 +19,21 @@ import (
 // Source is changes, and what it takes to show them.
 type Source struct {
 	Changes []*plan.RawChange
-	// Masker is nil to show every value.
-	Masker *mask.Masker
-	// Describe restates an object that is deleted. Nil shows it as it is.
+	// Masker hides secret values, unless Unmasked asks for them.
+	Masker   *mask.Masker
+	Unmasked bool
+	// Describe leaves the server's defaults out of an object that is deleted. Nil shows it as it is.
 	Describe func(live *resource.Object) *resource.Object
+	// FixStamps takes the run's time out of an object. Nil leaves it in.
+	FixStamps func(*resource.Object, *plan.RawChange) *resource.Object
 	// FoldSecrets moves stringData into data, where the server rejects a masked value rather than storing it.
 	FoldSecrets bool
+}
+
+// SourceOf returns the changes of a plan.
+func SourceOf(p *deploy.Plan) Source {
+	raw := p.Unmasked()
+	return Source{Changes: raw.Changes, Masker: p.Masker, Describe: raw.Describe}
 }
 
 // Sides is a change with its objects as they may be shown. Either may be nil.
@@ -34,15 +44,18 @@ type Sides struct {
 
 // Sides masks what each change sends and, if asked, what that replaces.
 func (s Source) Sides(withBefore bool) []Sides {
-	var view *mask.View
-	if s.Masker != nil {
-		view = s.Masker.View()
-	}
+	view := s.Masker.View()
 	show := func(obj *resource.Object, change *plan.RawChange) *resource.Object {
-		if obj != nil && s.FoldSecrets {
+		if obj == nil {
+			return nil
+		}
+		if s.FixStamps != nil {
+			obj = s.FixStamps(obj, change)
+		}
+		if s.FoldSecrets {
 			obj = diff.Fold(obj)
 		}
-		if view != nil {
+		if !s.Unmasked {
 			obj = view.Hide(obj, change.Input, change.Live, change.Target)
 		}
 		return obj

@@ -18,7 +18,6 @@ import (
 	"github.com/davit-deploy/davit/pkg/diff"
 	"github.com/davit-deploy/davit/pkg/mask"
 	"github.com/davit-deploy/davit/pkg/parallel"
-	"github.com/davit-deploy/davit/pkg/plan"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
@@ -73,7 +72,7 @@ func (d *document) parse(data []byte) error {
 // Match fails unless the plan does what the expected one does. It compares masked forms, so it
 // sees which masked values change, but not what they change to.
 func (r *Report) Match(expected *Expected) error {
-	actual, err := (&Report{plan: r.plan}).document()
+	actual, err := (&Report{plan: r.plan, raw: r.raw}).document()
 	if err != nil {
 		return err
 	}
@@ -84,7 +83,7 @@ func (r *Report) Match(expected *Expected) error {
 	for i, difference := range differences {
 		differences[i] = resource.Printable(difference, "")
 	}
-	return fmt.Errorf("The plan differs from the one in '%s'. Nothing was applied:\n%s", expected.path, plan.Bulleted(differences))
+	return fmt.Errorf("The plan differs from the one in '%s'. Nothing was applied:\n%s", expected.path, resource.Bulleted(differences))
 }
 
 func (d *document) purpose() string {
@@ -163,7 +162,7 @@ func (p changePair) difference() (string, error) {
 		return "", err
 	}
 	slices.Sort(paths)
-	return fmt.Sprintf("%s: %s differs in %s", now.Ref, now.Op, strings.Join(plan.Abridge(slices.Compact(paths), named), ", ")), nil
+	return fmt.Sprintf("%s: %s differs in %s", now.Ref, now.Op, strings.Join(resource.Abridge(slices.Compact(paths), named), ", ")), nil
 }
 
 // sameJSON spares the decoding of what is the same to the letter, as most changes are.

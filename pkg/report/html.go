@@ -48,7 +48,7 @@ func inline(text string) (content, source string) {
 // html writes a page that is complete without its script, which only adds the filters.
 func (r *Report) html(out *bytes.Buffer) error {
 	m, entries := markup{out}, r.entries()
-	picture := newDiagram(r.plan.Changes, r.plan.Graph)
+	picture := newDiagram(r.raw.Changes, r.raw.Graph)
 	rows, err := parallel.Map(entries, func(e entry) ([]byte, error) { return row(e, picture.boxOf[e.node], r.options.Context) })
 	if err != nil {
 		return err
@@ -95,7 +95,7 @@ func (r *Report) overview(m markup) {
 		m.add(`<div class="%s" data-count="%d"><dt>%s</dt><dd>%d</dd></div>`, tile.name, tile.n, tile.name, tile.n)
 	}
 	m.add("</dl></header>\n")
-	losses, others := plan.SplitNotes(r.plan.Notes)
+	losses, others := plan.SplitNotes(r.raw.Notes)
 	if r.options.Unmasked {
 		callout(m, "delete", "Not masked", []string{"This page shows secret values."})
 	}
@@ -147,7 +147,7 @@ func row(e entry, box, context int) ([]byte, error) {
 		tally[line.Op]++
 	}
 	m.add(`<details class="%s" data-box="%d" data-fields="%s"><summary><i>%s</i> <span><small>%s</small> <b>%s</b></span> <small>%s</small> <small>%s</small> <span><ins>+%d</ins> <del>−%d</del></span></summary>`,
-		class, box, strings.Join(paths, " "), e.verb, ref.Kind, ref.Name, strings.Join(plan.Abridge(paths, namedFields), ", "), ref.Namespace, tally[textdiff.Added], tally[textdiff.Removed])
+		class, box, strings.Join(paths, " "), e.verb, ref.Kind, ref.Name, strings.Join(resource.Abridge(paths, namedFields), ", "), ref.Namespace, tally[textdiff.Added], tally[textdiff.Removed])
 	m.add("<p>%s", ref)
 	if e.Change.Strategy != "" {
 		m.add(", strategy: %s", e.Change.Strategy)

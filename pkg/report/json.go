@@ -80,7 +80,7 @@ func (r *Report) document() (document, error) {
 		Partial: r.plan.Partial, Masked: !r.options.Unmasked,
 		Summary: r.summary(), UsedNamespaces: r.plan.Inventory().UsedNamespaces, Unready: r.unready(),
 	}
-	for _, n := range r.plan.Notes {
+	for _, n := range r.raw.Notes {
 		doc.Notes = append(doc.Notes, note(n))
 	}
 	source := r.source()

@@ -43,7 +43,7 @@ func (r *Report) markdown(out *bytes.Buffer) error {
 		s.Create, s.Update, s.Delete, s.Exists, s.Unready, s.Unchanged)
 
 	var destructive, remarks, waiting []string
-	losses, others := plan.SplitNotes(r.plan.Notes)
+	losses, others := plan.SplitNotes(r.raw.Notes)
 	for _, text := range losses {
 		destructive = append(destructive, "**data loss** "+span(text))
 	}

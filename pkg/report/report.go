@@ -27,16 +27,13 @@ type Options struct {
 // Report is a plan that is ready to be written, served, or matched with a reviewed one.
 type Report struct {
 	plan    *deploy.Plan
+	raw     *plan.Plan
 	options Options
 }
 
 // New returns the report of a plan. It is the same whether or not the plan is a dry run's.
 func New(p *deploy.Plan, options Options) (*Report, error) {
-	preview, err := p.Preview()
-	if err != nil {
-		return nil, err
-	}
-	return &Report{plan: preview, options: options}, nil
+	return &Report{plan: p, raw: p.Unmasked(), options: options}, nil
 }
 
 // Write writes the plan in one of the Formats. If that cannot be made, it writes nothing.
@@ -63,10 +60,9 @@ func (r *Report) Write(w io.Writer, format string) error {
 
 // source is for people. Documents for programs also fold Secrets, since they may be applied.
 func (r *Report) source() Source {
-	source := Source{Changes: r.plan.Changes, Masker: r.plan.Masker, Describe: r.plan.Describe}
-	if r.options.Unmasked {
-		source.Masker = nil
-	}
+	source := SourceOf(r.plan)
+	source.Unmasked = r.options.Unmasked
+	source.FixStamps = r.raw.WithFixedStamps
 	return source
 }
 
@@ -98,10 +94,10 @@ type summary struct {
 }
 
 func (r *Report) summary() summary {
-	ops := plan.Summarize(r.plan.Changes).Ops
+	ops := plan.Summarize(r.raw.Changes).Ops
 	return summary{
 		Create: ops[plan.Create], Update: ops[plan.Update], Delete: ops[plan.Delete], Exists: ops[plan.Exists],
-		Unready: len(r.unready()), Unchanged: len(r.plan.Unchanged),
+		Unready: len(r.unready()), Unchanged: len(r.raw.Unchanged),
 	}
 }
 
@@ -113,7 +109,7 @@ type unready struct {
 
 func (r *Report) unready() []unready {
 	var all []unready
-	for _, change := range r.plan.Changes {
+	for _, change := range r.raw.Changes {
 		if change.Op == plan.Noop && change.Wait == plan.WaitReconcile {
 			all = append(all, unready{change.Object().Ref(), r.plan.Masker.Scrub(change.State.Message)})
 		}
@@ -153,7 +149,7 @@ var signs = [...]string{textdiff.Same: "  ", textdiff.Removed: "- ", textdiff.Ad
 // entries returns the changes that do more than wait, the destructive ones first.
 func (r *Report) entries() []entry {
 	losing := map[resource.Key]bool{}
-	for _, note := range r.plan.Notes {
+	for _, note := range r.raw.Notes {
 		if note.Kind == plan.NoteDataLoss {
 			losing[note.Resource.Key()] = true
 		}

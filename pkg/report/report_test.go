@@ -58,7 +58,11 @@ func reportOf(t testing.TB, changes []*plan.RawChange, notes ...plan.Note) *repo
 	graph, err := order.Build(nodes, config.Default(), order.Options{})
 	require.NoError(t, err)
 	p := deploy.NothingToDelete(deploy.App{Name: "web", Namespace: "shop"})
-	p.Deleting, p.Plan, p.Masker = false, &plan.Plan{Changes: changes, Graph: graph, Notes: notes}, mask.New(config.Default().MaskRules)
+	p.Deleting = false
+	p.Masker = mask.New(config.Default().MaskRules)
+	p.Unmasked().Changes = changes
+	p.Unmasked().Graph = graph
+	p.Unmasked().Notes = notes
 	r, err := report.New(p, report.Options{Context: 2})
 	require.NoError(t, err)
 	return r

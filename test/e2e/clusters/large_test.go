@@ -21,7 +21,7 @@ func TestTheServerTakesAnInventoryOfFiftyThousandLongNames(t *testing.T) {
 	deploy(h, h.Manifest(object("Secret", "", "key"))).OK()
 	client, err := cluster.Connect(cluster.Options{Kubeconfig: h.Kubeconfig})
 	require.NoError(t, err)
-	store := app.Store{Cluster: client}
+	store := app.Records{Cluster: client}
 	record, err := store.Find(t.Context(), h.Namespace, "app")
 	require.NoError(t, err)
 	var large app.Inventory

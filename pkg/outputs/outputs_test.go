@@ -1,4 +1,4 @@
-package app
+package outputs
 
 import (
 	"testing"
@@ -6,9 +6,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/davit-deploy/davit/pkg/app"
 	"github.com/davit-deploy/davit/pkg/config"
 	"github.com/davit-deploy/davit/pkg/mask"
 	"github.com/davit-deploy/davit/pkg/resource"
+	"github.com/davit-deploy/davit/test/sample"
 )
 
 func defaultMasker() *mask.Masker { return mask.New(config.Default().MaskRules) }
@@ -17,7 +19,7 @@ const gateway = `{"apiVersion": "example.test/v1", "kind": "Gateway", "metadata"
 	"spec": {"ports": [{"port": 80}, {"name": "a b", "port": 443}], "big": 9007199254740993, "ratio": 0.5, "on": false, "none": null, "empty": ""}}`
 
 func TestReadingOutputs(t *testing.T) {
-	live := parsed(t, gateway)
+	live := sample.Object(t, gateway)
 	for path, want := range map[string][2]string{
 		"{.metadata.name}":                            {"string", "edge"},
 		".metadata.name":                              {"string", "edge"},
@@ -42,7 +44,7 @@ func TestReadingOutputs(t *testing.T) {
 		"{range .status.ips[*]}{@}{end}":              {},
 	} {
 		require.NoError(t, checkPath(path), path)
-		read := Output{Path: path}.Read(live, defaultMasker())
+		read := Read(app.Output{Path: path}, live, defaultMasker())
 		assert.Equal(t, want, [2]string{read.Type, read.Value}, path)
 		assert.False(t, read.Sensitive, path)
 	}
@@ -50,7 +52,7 @@ func TestReadingOutputs(t *testing.T) {
 
 func TestARangeOverAMapIsNotTakenForSensitive(t *testing.T) {
 	for range 20 {
-		assert.Len(t, Output{Path: "{range .metadata.labels.*}{@}{end}"}.Read(parsed(t, gateway), defaultMasker()).Value, 4)
+		assert.Len(t, Read(app.Output{Path: "{range .metadata.labels.*}{@}{end}"}, sample.Object(t, gateway), defaultMasker()).Value, 4)
 	}
 }
 
@@ -65,13 +67,13 @@ func TestFaultyPaths(t *testing.T) {
 
 func TestDeclaredOutputsNeedAName(t *testing.T) {
 	for annotation, valid := range map[string]bool{"davit.dev/output.db_url.v2": true, "davit.dev/output": false, "davit.dev/output.": false, "davit.dev/output.a,b": false} {
-		_, err := DeclaredOutputs([]*resource.Object{parsed(t, gateway).WithAnnotation(annotation, ".spec")})
+		_, err := Declared([]*resource.Object{sample.Object(t, gateway).WithAnnotation(annotation, ".spec")})
 		assert.Equal(t, valid, err == nil, annotation)
 	}
 }
 
 func TestASecretsDataIsSensitiveBeforeItExists(t *testing.T) {
-	secret := parsed(t, `{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "db"}}`)
-	read := Output{Resource: secret.Ref(), Path: "{.data.token}"}.Read(secret, defaultMasker())
+	secret := sample.Object(t, `{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "db"}}`)
+	read := Read(app.Output{Resource: secret.Ref(), Path: "{.data.token}"}, secret, defaultMasker())
 	assert.True(t, read.Sensitive && read.Absent())
 }

@@ -1,4 +1,4 @@
-package app
+package outputs
 
 import (
 	"bytes"
@@ -57,7 +57,8 @@ func (t *template) examine(nodes []jsonpath.Node) error {
 		case *jsonpath.WildcardNode, *jsonpath.RecursiveNode:
 			t.unordered = true
 		case *jsonpath.IdentifierNode:
-			if t.ranges = true; node.Name != "range" && node.Name != "end" {
+			t.ranges = true
+			if node.Name != "range" && node.Name != "end" {
 				err = fmt.Errorf("a field starts with a dot, as in {.%s}, and text is quoted", node.Name)
 			}
 		case *jsonpath.FieldNode:
@@ -151,11 +152,13 @@ func (t template) selectFrom(obj *resource.Object) (selection, error) {
 func typed(values []reflect.Value) selection {
 	items := make([]any, len(values))
 	for i, value := range values {
-		if items[i] = value.Interface(); value.CanInt() {
+		items[i] = value.Interface()
+		if value.CanInt() {
 			items[i] = value.Int()
 		}
 	}
-	value, valueType := items[0], "number"
+	value := items[0]
+	valueType := "number"
 	if len(items) > 1 {
 		value = items
 	}

@@ -1,4 +1,6 @@
-package app
+// Package outputs reads the values that an app declares as its outputs, and shows apps to kubectl
+// as InstallationOutputs.
+package outputs
 
 import (
 	"encoding/base64"
@@ -7,41 +9,17 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/davit-deploy/davit/pkg/app"
 	"github.com/davit-deploy/davit/pkg/mask"
 	"github.com/davit-deploy/davit/pkg/prepare"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
-// Output is a value that an app produced.
-type Output struct {
-	Name string `json:"name"`
-	// Type is string, number, boolean, array or object, and empty while the value is absent.
-	Type      string `json:"type"`
-	Sensitive bool   `json:"sensitive"`
-	// Value is a string as it is, and anything else as JSON. It is empty for a sensitive output.
-	Value string `json:"value"`
-	// Resource and Path say where the value is read.
-	Resource resource.Ref `json:"resource"`
-	Path     string       `json:"path"`
-}
-
-// Absent reports whether the path selected nothing.
-func (o Output) Absent() bool { return o.Type == "" }
-
-// OutputNames returns the outputs' names.
-func OutputNames(outputs []Output) []string {
-	var names []string
-	for _, output := range outputs {
-		names = append(names, output.Name)
-	}
-	return names
-}
-
 var outputName = regexp.MustCompile(`^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$`)
 
-// DeclaredOutputs returns the outputs that objects declare, sorted by name and without values.
-func DeclaredOutputs(objects []*resource.Object) ([]Output, error) {
-	var outputs []Output
+// Declared returns the outputs that objects declare, sorted by name and without values.
+func Declared(objects []*resource.Object) ([]app.Output, error) {
+	var outputs []app.Output
 	declaredBy := map[string]*resource.Object{}
 	for _, obj := range objects {
 		for _, annotation := range obj.AnnotationFamily(resource.AnnotationOutput) {
@@ -55,13 +33,13 @@ func DeclaredOutputs(objects []*resource.Object) ([]Output, error) {
 			switch first := declaredBy[name]; {
 			case first == nil:
 				declaredBy[name] = obj
-				outputs = append(outputs, Output{Name: name, Resource: obj.Ref(), Path: annotation.Value})
+				outputs = append(outputs, app.Output{Name: name, Resource: obj.Ref(), Path: annotation.Value})
 			case !versionOf(first, obj) && !versionOf(obj, first):
 				return nil, prepare.AnnotationError(obj, annotation.Name, fmt.Sprintf("not to repeat the output name '%s' of '%s'", name, first))
 			}
 		}
 	}
-	slices.SortFunc(outputs, func(a, b Output) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(outputs, func(a, b app.Output) int { return strings.Compare(a.Name, b.Name) })
 	return outputs, nil
 }
 
@@ -73,26 +51,35 @@ func versionOf(versioned, original *resource.Object) bool {
 
 // Read returns the output with its value in the live object, which may be nil. The value of a
 // sensitive output is left out.
-func (o Output) Read(live *resource.Object, masker *mask.Masker) Output {
-	o.Type, o.Value, o.Sensitive = "", "", o.Resource.Key().GroupKind == resource.Secret && secretData.MatchString(o.Path)
+func Read(output app.Output, live *resource.Object, masker *mask.Masker) app.Output {
+	output.Type = ""
+	output.Value = ""
+	output.Sensitive = output.Resource.Key().GroupKind == resource.Secret && secretData.MatchString(output.Path)
 	if live == nil {
-		return o
+		return output
 	}
-	// Whatever masking changes about the result overlaps a masked field, however the path gets there.
-	plain, masked := evaluate(o.Path, readable(live)), evaluate(o.Path, masker.View().Hide(live.WithoutBookkeeping()))
-	if o.Sensitive = o.Sensitive || !plain.same(masked); !o.Sensitive {
-		o.Value = plain.text()
+	plain := evaluate(output.Path, readable(live))
+	masked := evaluate(output.Path, masker.View().Hide(live.WithoutBookkeeping()))
+	output.Type = plain.valueType
+	// If masking changes the result, the path reaches a masked field, by whatever way.
+	output.Sensitive = output.Sensitive || !plain.same(masked)
+	if !output.Sensitive {
+		output.Value = plain.text()
 	}
-	o.Type = plain.valueType
-	return o
+	return output
 }
 
 var secretData = regexp.MustCompile(`^\s*\{?\s*\$?\.?(data|stringData)\b`)
 
-// Reveal returns the type and the value, sensitive or not. A Secret's data is decoded.
-func (o Output) Reveal(live *resource.Object) (valueType, value string) {
-	selected := evaluate(o.Path, readable(live))
-	return selected.valueType, selected.text()
+// Reveal returns the output with its value, sensitive or not. A Secret's data is decoded.
+func Reveal(output app.Output, live *resource.Object) app.Output {
+	var selected selection
+	if live != nil {
+		selected = evaluate(output.Path, readable(live))
+	}
+	output.Type = selected.valueType
+	output.Value = selected.text()
+	return output
 }
 
 // readable returns the object that outputs are read from.

@@ -1,0 +1,210 @@
+package deploy
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/davit-deploy/davit/pkg/app"
+	"github.com/davit-deploy/davit/pkg/cluster"
+	"github.com/davit-deploy/davit/pkg/execute"
+	"github.com/davit-deploy/davit/pkg/live"
+	"github.com/davit-deploy/davit/pkg/logs"
+	"github.com/davit-deploy/davit/pkg/outputs"
+	"github.com/davit-deploy/davit/pkg/plan"
+	"github.com/davit-deploy/davit/pkg/readiness"
+	"github.com/davit-deploy/davit/pkg/resource"
+)
+
+// run is one attempt to apply a plan. It has the steps that deploys and deletes share.
+type run struct {
+	plan     *Plan
+	options  ApplyOptions
+	executor execute.Executor
+	// writes is the context of the requests that change resources. onLockLost ends it.
+	writes     context.Context
+	onLockLost func(error)
+	emitting   sync.Mutex
+}
+
+func (p *Plan) newRun(options ApplyOptions) *run {
+	r := &run{plan: p, options: options}
+	r.executor = execute.Executor{
+		Options:          options.Options,
+		Cluster:          p.client.cluster,
+		App:              executorApp{p, app.Unrecorded(p.snapshot.Store)},
+		Plan:             p.raw,
+		Differ:           p.differ,
+		Judge:            p.judge,
+		WithoutInventory: p.snapshot.Store.RecordKeys() == nil,
+		Emit:             r.emit,
+	}
+	return r
+}
+
+func (r *run) emit(event execute.Event) {
+	if r.options.OnEvent != nil {
+		r.emitting.Lock()
+		defer r.emitting.Unlock()
+		r.options.OnEvent(event)
+	}
+}
+
+func (r *run) notice(text string) {
+	r.emit(execute.Event{Kind: execute.Notice, Text: r.plan.Masker.Scrub(text)})
+}
+
+func (r *run) outputs() outputs.Reader {
+	return outputs.Reader{Cluster: r.plan.client.cluster, Snapshot: r.plan.snapshot, Masker: r.plan.Masker}
+}
+
+func (r *run) publisher() outputs.Publisher {
+	return outputs.NewPublisher(r.plan.client.cluster, r.plan.snapshot.Kinds.Catalog)
+}
+
+func (r *run) opening() app.Opening {
+	p := r.plan
+	owned := live.Refs(p.raw.Owned...)
+	return app.Opening{
+		Usage:   live.UsageOf(owned, p.snapshot.Planned(p.raw)),
+		Stored:  p.snapshot.Inventory,
+		Current: app.Inventory{Resources: owned, Outputs: r.outputs().Previous()},
+		Masks:   p.input.config.UserMasksJSON(),
+		// A Config that is left out by mistake must not bring the values into the open.
+		ReplacesMasks: p.input.config.DeclaresMasks && !p.Partial,
+		Publisher:     r.publisher(),
+		OnNotice:      r.notice,
+		OnLockLost:    r.onLockLost,
+	}
+}
+
+// execution is what came of each of a plan's changes, and why the run failed.
+type execution struct {
+	outcomes []execute.Outcome
+	err      error
+}
+
+func (r *run) execute(ctx context.Context, recording app.Recording) execution {
+	executor := r.executor
+	executor.App = executorApp{r.plan, recording}
+	outcomes, err := executor.Run(ctx, r.writes)
+	if err != nil && ctx.Err() != nil {
+		err = stoppedError(context.Cause(ctx), r.plan.Changes, outcomes)
+	}
+	return execution{outcomes, err}
+}
+
+// stoppedError tells what a run had done when it was interrupted or lost its lock.
+func stoppedError(cause error, changes []*plan.Change, outcomes []execute.Outcome) error {
+	var applied []string
+	for i, outcome := range outcomes {
+		switch change := changes[i]; {
+		case outcome.Uncertain:
+			applied = append(applied, change.String()+" (result unknown)")
+		case !outcome.Applied || change.Op == plan.Noop:
+		case outcome.Finished:
+			applied = append(applied, change.String())
+		default:
+			applied = append(applied, change.String()+" (still awaited)")
+		}
+	}
+	if len(applied) == 0 {
+		return fmt.Errorf("%w before any of %d changes was applied", cause, len(outcomes))
+	}
+	return fmt.Errorf("%w after %d of %d changes were applied:\n%s", cause, len(applied), len(outcomes), resource.Bulleted(applied))
+}
+
+// followLogs shows the logs that were asked for. The returned function lets them catch up, and ends them.
+func (r *run) followLogs(ctx context.Context) (stop func()) {
+	p := r.plan
+	annotated := r.options.Logs && logs.Requested(p.raw.Declared)
+	if !annotated && !r.options.AllLogs {
+		return func() {}
+	}
+	namespaces := func() []string {
+		return slices.DeleteFunc(p.Inventory().UsedNamespaces, func(name string) bool { return name == "" })
+	}
+	scope := live.Scope{Namespaces: namespaces, PerNamespace: p.snapshot.Labelled.PerNamespace}
+	source := logs.Source{Cluster: p.client.cluster, Selector: p.snapshot.Store.Selector(), Scope: scope, Masker: p.Masker}
+	return logs.Deploy{Source: source, AllPods: r.options.AllLogs, OnNotice: r.notice, OnLine: r.emitLog}.Start(ctx)
+}
+
+func (r *run) emitLog(line logs.Line) {
+	kind := execute.Log
+	if line.Remark {
+		kind = execute.LogRemark
+	}
+	r.emit(execute.Event{Kind: kind, Text: "logs | " + line.Text})
+}
+
+func (r *run) ending(state app.State, err, stopped error) app.Ending {
+	return app.Ending{
+		Err:          err,
+		Stopped:      stopped,
+		Inventory:    state.Inventory,
+		Usage:        state.Usage,
+		HistoryLimit: max(0, cmp.Or(r.options.History, DefaultHistory)),
+		Publisher:    r.publisher().After(r.plan.raw.Changes),
+	}
+}
+
+func (r *run) result(state app.State, recorded app.Recorded) *Result {
+	p := r.plan
+	var notReady []plan.Note
+	for _, ref := range state.Inventory.Resources {
+		obj := state.Latest[ref.Key()]
+		if obj == nil {
+			continue
+		}
+		if message, found := readiness.NotReady(obj); found {
+			notReady = append(notReady, plan.Note{Kind: plan.NoteNotReady, Resource: ref, Text: fmt.Sprintf("Not ready: %s: %s", ref, p.Masker.Scrub(message))})
+		}
+	}
+	return &Result{
+		Plan:      p,
+		Inventory: newInventory(p.App, p.snapshot.Store, state.Inventory.Resources),
+		Metadata:  recorded.Metadata,
+		Outputs:   state.Inventory.Outputs,
+		NotReady:  notReady,
+		Trimmed:   recorded.Trimmed,
+	}
+}
+
+// executorApp implements execute.App.
+type executorApp struct {
+	plan      *Plan
+	recording app.Recording
+}
+
+func (a executorApp) API(obj *resource.Object) (cluster.API, bool) {
+	return a.plan.snapshot.Kinds.API(obj.Ref())
+}
+
+func (a executorApp) Scope(kind resource.GroupKind, namespace string) (cluster.Query, string) {
+	return a.plan.snapshot.Labelled.WatchQuery(kind, namespace)
+}
+
+func (a executorApp) Belongs(obj *resource.Object) bool { return a.plan.snapshot.Labelled.Matches(obj) }
+
+func (a executorApp) LabelKeys() []string {
+	var keys []string
+	requirements, _ := a.plan.snapshot.Store.Selector().Requirements()
+	for _, requirement := range requirements {
+		keys = append(keys, requirement.Key())
+	}
+	return keys
+}
+
+func (a executorApp) MayWrite() error { return a.recording.MayWrite() }
+
+func (a executorApp) MayRemove(ctx context.Context, change *plan.RawChange, current *resource.Object) error {
+	if err := a.plan.guardAgain(ctx, change, current); err != nil {
+		return err
+	}
+	if holdsRecord(a.plan.snapshot.Store)(current) {
+		a.recording.NamespaceGoing()
+	}
+	return nil
+}

@@ -1,0 +1,79 @@
+package logs
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/davit-deploy/davit/pkg/cluster"
+	"github.com/davit-deploy/davit/pkg/live"
+	"github.com/davit-deploy/davit/pkg/mask"
+	"github.com/davit-deploy/davit/pkg/resource"
+)
+
+// Source is an app's Pods.
+type Source struct {
+	Cluster  *cluster.Client
+	Selector labels.Selector
+	Scope    live.Scope
+	Masker   *mask.Masker
+}
+
+func (s Source) query(namespace string) cluster.Query {
+	return cluster.Query{API: cluster.Pods, Namespace: namespace, Labels: s.Selector.String()}
+}
+
+func (s Source) list(ctx context.Context) ([]*resource.Object, error) {
+	replies, err := live.Across(s.Scope, func(namespace string) (cluster.List, error) { return s.Cluster.List(ctx, s.query(namespace)) })
+	if err != nil {
+		return nil, err
+	}
+	var pods []*resource.Object
+	for _, reply := range replies {
+		pods = append(pods, reply.Value.Items...)
+	}
+	return pods, forbiddenEverywhere(replies)
+}
+
+// watch reports Pods as they come and change, until the context ends.
+func (s Source) watch(ctx context.Context, report func(pod *resource.Object)) error {
+	replies, err := live.Across(s.Scope, func(namespace string) (struct{}, error) {
+		return struct{}{}, s.watchOrPoll(ctx, namespace, report)
+	})
+	if err != nil {
+		return err
+	}
+	return forbiddenEverywhere(replies)
+}
+
+// watchOrPoll polls for a user who may list Pods but not watch them.
+func (s Source) watchOrPoll(ctx context.Context, namespace string, report func(pod *resource.Object)) error {
+	for {
+		listed := false
+		err := s.Cluster.Watch(ctx, s.query(namespace), "", func(event cluster.WatchEvent) {
+			listed = true
+			for _, pod := range append(event.Listed, event.Object) {
+				if pod != nil && !event.Deleted {
+					report(pod)
+				}
+			}
+		})
+		if !listed || !apierrors.IsForbidden(err) {
+			return err
+		}
+		if err := cluster.Sleep(ctx, time.Second); err != nil {
+			return err
+		}
+	}
+}
+
+// forbiddenEverywhere returns the server's refusal if no namespace could be read.
+func forbiddenEverywhere[T any](replies []live.Reply[T]) error {
+	if len(replies) == 0 || slices.ContainsFunc(replies, func(reply live.Reply[T]) bool { return reply.Forbidden == nil }) {
+		return nil
+	}
+	return replies[0].Forbidden
+}

@@ -1,0 +1,35 @@
+package plan
+
+import (
+	"github.com/davit-deploy/davit/pkg/prepare"
+	"github.com/davit-deploy/davit/pkg/resource"
+)
+
+// Unfound returns what the input names and the app's label did not find. Those that exist all the
+// same are Request.Named.
+func Unfound(input, labelled []*resource.Object) []resource.Ref {
+	found := make(map[resource.Key]bool, len(labelled))
+	hasVersions := map[resource.Key]bool{}
+	for _, obj := range labelled {
+		found[obj.Key()] = true
+		if base, _, ok := prepare.SplitVersion(obj); ok && !obj.Transient() {
+			hasVersions[base] = true
+		}
+	}
+	var refs []resource.Ref
+	for _, obj := range input {
+		if obj.Name() == "" || !Managed(obj) && !obj.HasAnnotation(resource.AnnotationExists) {
+			continue
+		}
+		versioned := obj.HasAnnotation(resource.AnnotationVersioned)
+		if !found[obj.Key()] && (!versioned || obj.HasAnnotation(resource.AnnotationVersionedKeepOriginal)) {
+			refs = append(refs, obj.Ref())
+		}
+		if versioned && !hasVersions[obj.Key()] {
+			first := obj.Ref()
+			first.Name = prepare.VersionedName(first.Name, 1)
+			refs = append(refs, first)
+		}
+	}
+	return refs
+}
