@@ -12,13 +12,20 @@ import (
 
 type folderWalk struct {
 	files, warnings []string
-	// visited has the real path of each folder entered: true while the walk is still inside it.
-	visited map[string]bool
+	// visited has each folder entered. Files have no comparable identity, so the folders are grouped
+	// by modification time, which keeps the search with os.SameFile short.
+	visited map[int64][]*visitedFolder
+}
+
+type visitedFolder struct {
+	info fs.FileInfo
+	// finished is false while the walk is still inside the folder.
+	finished bool
 }
 
 // listFolder returns the manifests below a folder, sorted bytewise.
 func listFolder(folder string) (files, warnings []string, err error) {
-	walk := folderWalk{visited: map[string]bool{}}
+	walk := folderWalk{visited: map[int64][]*visitedFolder{}}
 	if err := walk.enter(folder); err != nil {
 		return nil, nil, err
 	}
@@ -27,28 +34,32 @@ func listFolder(folder string) (files, warnings []string, err error) {
 }
 
 func (w *folderWalk) enter(folder string) error {
-	target, err := realPath(folder)
+	info, err := os.Stat(folder)
 	if err != nil {
 		return err
 	}
-	inside, seen := w.visited[target]
-	if inside {
-		return fmt.Errorf("%s: this link leads back to a folder that holds it", folder)
-	}
-	if seen {
+	modified := info.ModTime().UnixNano()
+	for _, earlier := range w.visited[modified] {
+		if !os.SameFile(earlier.info, info) {
+			continue
+		}
+		if !earlier.finished {
+			return fmt.Errorf("%s: this link leads back to a folder that holds it", folder)
+		}
 		return nil
 	}
-	w.visited[target] = true
-	defer func() { w.visited[target] = false }()
+	current := &visitedFolder{info: info}
+	w.visited[modified] = append(w.visited[modified], current)
+	defer func() { current.finished = true }()
 
-	entries, err := os.ReadDir(target)
+	entries, err := os.ReadDir(folder)
 	if err != nil {
 		return err
 	}
 	// A mounted ConfigMap or Secret keeps its revisions in "..<time>" folders, and links to the
 	// current files through "..data".
 	mounted := slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
-		return entry.Name() == "..data" && entry.Type() == fs.ModeSymlink
+		return entry.Name() == "..data" && isLink(entry.Type())
 	})
 	for _, entry := range entries {
 		if mounted && strings.HasPrefix(entry.Name(), "..") {
@@ -63,7 +74,7 @@ func (w *folderWalk) enter(folder string) error {
 
 func (w *folderWalk) visit(path string, mode fs.FileMode) error {
 	isManifest := slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
-	if mode == fs.ModeSymlink {
+	if isLink(mode) {
 		info, err := os.Stat(path)
 		if errors.Is(err, fs.ErrNotExist) && !isManifest {
 			w.warnings = append(w.warnings, path+": skipped, as this link leads nowhere")
@@ -77,7 +88,7 @@ func (w *folderWalk) visit(path string, mode fs.FileMode) error {
 	switch {
 	case mode.IsDir():
 		return w.enter(path)
-	case isManifest && !mode.IsRegular():
+	case isManifest && mode&(fs.ModeNamedPipe|fs.ModeSocket|fs.ModeDevice) != 0:
 		return fmt.Errorf("%s: not a regular file", path)
 	case isManifest:
 		w.files = append(w.files, path)
@@ -85,10 +96,5 @@ func (w *folderWalk) visit(path string, mode fs.FileMode) error {
 	return nil
 }
 
-func realPath(path string) (string, error) {
-	absolute, err := filepath.Abs(path)
-	if err != nil {
-		return "", err
-	}
-	return filepath.EvalSymlinks(absolute)
-}
+// isLink reports whether a folder entry may lead elsewhere. Go reports a Windows junction as irregular.
+func isLink(mode fs.FileMode) bool { return mode&(fs.ModeSymlink|fs.ModeIrregular) != 0 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
 	"net/url"
 	"os"
@@ -50,7 +51,7 @@ func (l *loader) loadStdin() error {
 	}
 	stdin := l.stdin
 	l.stdin = nil
-	return l.add(&text{source: "stdin", name: "stdin"}, stdin, 0)
+	return l.add(&text{source: "stdin", name: "stdin", stream: true}, stdin, 0)
 }
 
 func (l *loader) loadPath(path string) error {
@@ -84,7 +85,9 @@ func (l *loader) loadFile(path string) error {
 	if err != nil {
 		return err
 	}
-	return l.add(fileText(path, nil), file, info.Size())
+	text := fileText(path, nil)
+	text.stream = info.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) != 0
+	return l.add(text, file, info.Size())
 }
 
 func (l *loader) loadURL(ctx context.Context, address string) error {
@@ -110,7 +113,7 @@ func (l *loader) loadURL(ctx context.Context, address string) error {
 	if status := response.StatusCode; status < 200 || status > 299 {
 		return fmt.Errorf("Requesting URL '%s': %d %s", name, status, http.StatusText(status))
 	}
-	return l.add(&text{source: "HTTP URL '" + name + "'", name: name}, response.Body, max(response.ContentLength, 0))
+	return l.add(&text{source: "HTTP URL '" + name + "'", name: name, stream: true}, response.Body, max(response.ContentLength, 0))
 }
 
 // add reads content to its end. size is what it is expected to hold, or 0 if that is unknown.

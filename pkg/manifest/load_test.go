@@ -3,6 +3,7 @@ package manifest
 import (
 	"context"
 	"io"
+	"io/fs"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -58,6 +59,15 @@ func TestMountedConfigMap(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []string{"file 'app/a.yml'"}, sources(in))
 	assert.Equal(t, "a:1", listing(in))
+}
+
+// Windows lists a junction as an irregular file, which os.Stat then follows like a link.
+func TestAnIrregularEntryIsFollowed(t *testing.T) {
+	inFolder(t, map[string]string{"junction": "-> target", "target/a.yml": yamlA})
+	walk := folderWalk{visited: map[int64][]*visitedFolder{}}
+	require.NoError(t, walk.visit("junction", fs.ModeIrregular))
+	require.NoError(t, walk.visit("target", fs.ModeDir))
+	assert.Equal(t, []string{filepath.Join("junction", "a.yml")}, walk.files)
 }
 
 func TestSourceFaults(t *testing.T) {

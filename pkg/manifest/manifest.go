@@ -16,6 +16,8 @@ type File struct {
 	// Name is the path, the URL without credentials and query, or "stdin".
 	Name    string
 	Objects []*resource.Object
+	// Truncation says whether a stream looks cut off.
+	Truncation Truncation
 }
 
 // Input is everything that was read, in order.

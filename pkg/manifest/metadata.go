@@ -14,10 +14,15 @@ type wrongType struct {
 }
 
 func (w *wrongType) String() string {
-	text := w.field.String() + " must be " + w.want + ", but is " + Describe(w.value)
-	switch w.value.(type) {
+	return w.field.String() + " must be " + w.want + DescribeMismatch(w.want, w.value)
+}
+
+// DescribeMismatch ends a message that says which type a value must have, as in ", but is a number".
+func DescribeMismatch(want string, value any) string {
+	text := ", but is " + Describe(value)
+	switch value.(type) {
 	case bool, int64, float64:
-		if w.want == "a string" {
+		if want == "a string" {
 			return text + "; put it in quotes"
 		}
 	}

@@ -61,6 +61,9 @@ func (b *builder) object(value any, root *yaml.Node, path resource.Path) error {
 	if !ok {
 		return b.chunk.explain(line, line, "expected a resource, which is a map with apiVersion, kind and metadata, but found "+Describe(value))
 	}
+	if isSopsEncrypted(tree) {
+		return b.chunk.errorAt(line, "this document is encrypted with sops; %s", decryptAdvice)
+	}
 	if isList(tree) {
 		return b.items(resource.List(tree, "items"), tree, root, path.Append(resource.KeyPart("items")))
 	}
@@ -71,6 +74,11 @@ func (b *builder) object(value any, root *yaml.Node, path resource.Path) error {
 	if wrong != nil {
 		_, line = locate(node, wrong.field)
 		return b.chunk.errorAt(line, "%s", wrong)
+	}
+	if tree["kind"] == resource.Secret.Kind && tree["apiVersion"] == "v1" {
+		if err := b.checkSecretValues(node); err != nil {
+			return err
+		}
 	}
 	at := &locator{chunk: b.chunk, document: b.documents, path: path}
 	b.objects = append(b.objects, parsedObject{tree: tree, line: b.chunk.fileLine(line), locator: at})

@@ -65,6 +65,7 @@ func (in *Input) addFile(text *text, results []chunkResult) error {
 		documents += result.documents
 		in.Warnings = append(in.Warnings, result.warnings...)
 	}
+	file.Truncation = text.truncation(file.Objects)
 	in.Files = append(in.Files, file)
 	return nil
 }

@@ -18,6 +18,8 @@ const byteOrderMark = "\ufeff"
 type text struct {
 	source, name string
 	data         []byte
+	// stream says that the text came from stdin, a pipe or a URL.
+	stream bool
 	// invalidUTF8 says that bytes which were not UTF-8 have been replaced. That is harmless in a comment.
 	invalidUTF8 bool
 	// linesBefore is how many lines of the file come before the text of a "|" field.

@@ -30,6 +30,8 @@ type anchored struct {
 	value  any
 	size   int64
 	height int
+	// used says that an alias refers to the value.
+	used bool
 }
 
 // nodeSize is about what a value costs in memory beside its text.
@@ -90,6 +92,8 @@ func (b *builder) alias(node *yaml.Node, depth int) (any, error) {
 	if !found {
 		return nil, b.chunk.errorAt(node.Line, "%s", unknownAlias)
 	}
+	target.used = true
+	b.anchors[node.Alias] = target
 	total := b.aliasedSize.Add(target.size)
 	if total > maxAliasedSize {
 		return nil, b.chunk.errorAt(node.Line, "aliases expand to more than the limit of %d MiB", maxAliasedSize/mebibyte)
