@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/davit-deploy/davit/pkg/config"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
@@ -23,17 +24,47 @@ func (m *Masker) learnedFields(obj *resource.Object) Fields {
 	return fields
 }
 
-// readStoredMasks masks the fields that have a placeholder in the object's stored input. A label app
-// needs this, as it has no record to keep its rules in.
+// readStoredMasks masks what was masked when a live object was written. A label app needs this, as
+// it has no record to keep its rules in.
 func (m *Masker) readStoredMasks(live *resource.Object) {
-	stored, _ := live.Annotation(resource.AnnotationOriginal)
+	var fields Fields
+	storedRules, _ := live.Annotation(resource.AnnotationMaskRules)
+	rules, _ := config.ParseMasks(storedRules) // if someone has damaged them, there is nothing to go by
+	for _, rule := range rules {
+		fields = append(fields, rule.Path)
+	}
 	// JSON escapes the placeholder's first character.
-	if live.GroupKind() == resource.Secret || !strings.Contains(stored, Placeholder[1:]) {
-		return
+	stored, _ := live.Annotation(resource.AnnotationOriginal)
+	if !isSecret(live) && strings.Contains(stored, Placeholder[1:]) {
+		if input := storedInput(live); input != nil {
+			fields = append(fields, placeholders(nil, input.Tree())...)
+		}
 	}
-	if input, err := resource.ParseObject([]byte(stored)); err == nil {
-		m.storedMasks.Store(live.UID(), placeholders(nil, input.Tree()))
+	if len(fields) > 0 {
+		m.storedMasks.Store(live.UID(), fields)
 	}
+}
+
+// RulesFor returns the value of resource.AnnotationMaskRules for an input, or "" if it needs none.
+func (m *Masker) RulesFor(input *resource.Object) string {
+	var matched config.Config
+	for _, rule := range m.rules {
+		if matches(rule, input) {
+			matched.MaskRules = append(matched.MaskRules, rule)
+		}
+	}
+	return matched.UserMasksJSON()
+}
+
+// storedInput returns the input in a live object's annotation, or nil. It may be that of the object's
+// owner, as controllers copy annotations.
+func storedInput(live *resource.Object) *resource.Object {
+	stored, _ := live.Annotation(resource.AnnotationOriginal)
+	input, err := resource.ParseObject([]byte(stored))
+	if err != nil {
+		return nil
+	}
+	return input
 }
 
 func placeholders(path resource.Path, value any) (fields Fields) {
@@ -66,8 +97,10 @@ func (m *Masker) inheritMasks(workload *resource.Object) {
 		if !path[0].SelectsKey("spec") {
 			continue
 		}
+		// A ReplicaSet has the field at the same path, a ControllerRevision under data, and a Job or
+		// a Pod at the path inside its template.
 		copies = append(copies, path, resource.NewPath("data").Append(path...))
-		for rest := path; len(rest) > 1 && rest[0].SelectsKey("spec") && (rest[1].SelectsKey("template") || rest[1].SelectsKey("jobTemplate")); {
+		for rest := path; startsInTemplate(rest); {
 			rest = rest[2:]
 			if len(rest) == 0 {
 				rest = resource.NewPath("spec")
@@ -80,4 +113,8 @@ func (m *Masker) inheritMasks(workload *resource.Object) {
 		known, _ := earlier.(Fields)
 		m.inheritedMasks.Store(association, append(copies, known...))
 	}
+}
+
+func startsInTemplate(path resource.Path) bool {
+	return len(path) > 1 && path[0].SelectsKey("spec") && (path[1].SelectsKey("template") || path[1].SelectsKey("jobTemplate"))
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
-// Learn makes Scrub hide the masked values of these objects, and Fields cover what they show to be
-// masked: the fields that were so when they were written, and the copies of their templates.
+// Learn shows the Masker input and live objects. Scrub then hides their masked values, and Fields
+// includes what was masked when they were written, and the copies of their masked templates.
 func (m *Masker) Learn(objects ...*resource.Object) {
 	for _, obj := range objects {
 		m.readStoredMasks(obj)
@@ -23,6 +23,7 @@ func (m *Masker) Learn(objects ...*resource.Object) {
 	defer m.mu.Unlock()
 	m.objects = append(m.objects, objects...)
 	m.scrubber = nil
+	m.inputAnnotations = nil
 }
 
 // Scrub hides learned values, plain, quoted or in base64, in text that davit did not write itself:
@@ -56,28 +57,13 @@ type scrubbedError struct {
 func (e *scrubbedError) Error() string { return e.text }
 func (e *scrubbedError) Unwrap() error { return e.cause }
 
-func (m *Masker) scrubFields(obj *resource.Object, paths ...resource.Path) *resource.Object {
-	tree := obj.Tree()
-	for _, path := range paths {
-		tree = path.Update(tree, func(_ resource.Path, value any) (any, bool) {
-			return resource.MapLeaves(value, func(leaf any) any {
-				if text, ok := leaf.(string); ok && !strings.HasPrefix(text, Placeholder) {
-					return m.Scrub(text)
-				}
-				return leaf
-			}), true
-		})
-	}
-	return obj.WithTree(tree)
-}
-
 // secrets returns every spelling of every masked value.
 func (m *Masker) secrets() map[string]bool {
 	secrets := map[string]bool{}
 	for _, obj := range m.objects {
-		m.Fields(obj).replace(obj.Tree(), func(value any) string {
+		m.Fields(obj).withStrayFields(obj).replace(obj.Tree(), func(value any) string {
 			resource.MapLeaves(value, func(leaf any) any {
-				addSpellings(secrets, leaf, obj.GroupKind() == resource.Secret)
+				addSpellings(secrets, leaf, isSecret(obj))
 				return nil
 			})
 			return ""

@@ -23,6 +23,8 @@ const (
 	AnnotationLastRenewedTime  = "kapp.k14s.io/last-renewed-time"
 	// AnnotationOriginalHash replaces AnnotationOriginal where that is too large or disabled.
 	AnnotationOriginalHash = "davit.dev/original-hash"
+	// AnnotationMaskRules has the mask rules that matched an object, if its input is not stored on it.
+	AnnotationMaskRules = "davit.dev/mask-rules"
 	// AnnotationCreatedFor marks a namespace that was created to hold the record of the named app.
 	AnnotationCreatedFor = "davit.dev/created-for"
 )
@@ -72,7 +74,7 @@ const FieldManager = "kapp"
 // bookkeeping lists the annotations that a deploy adds for its own use.
 var bookkeeping = []string{
 	AnnotationIdentity, AnnotationOriginal, AnnotationOriginalDiffMD5, AnnotationOriginalDiff,
-	AnnotationOriginalDiffFull, AnnotationOriginalHash, AnnotationCreatedFor,
+	AnnotationOriginalDiffFull, AnnotationOriginalHash, AnnotationMaskRules, AnnotationCreatedFor,
 }
 
 // WithoutBookkeeping drops the annotations that a deploy adds for its own use. An annotations map
