@@ -229,14 +229,18 @@ func (c *change) check(ctx context.Context, p *deploy.Plan, options deploy.Apply
 			return err
 		}
 	}
-	if !c.review.serverCheck {
-		return nil
-	}
-	result, err := p.ServerCheck(ctx, options.Options)
-	if err == nil {
+	if c.review.serverCheck {
+		result, err := p.ServerCheck(ctx, options.Options)
+		if err != nil {
+			return err
+		}
 		c.console().Checked(result)
 	}
-	return err
+	if c.dryRun() {
+		return nil
+	}
+	// Apply would refuse too, but only after the user has confirmed.
+	return p.CheckRejections(options.Options)
 }
 
 func (c *change) finishDryRun(ctx context.Context, p *deploy.Plan) error {

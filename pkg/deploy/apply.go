@@ -46,6 +46,9 @@ func (p *Plan) Apply(ctx context.Context, options ApplyOptions) (*Result, error)
 	if p.request.DryRun {
 		return nil, errors.New("A plan that was made for a dry run cannot be applied")
 	}
+	if err := p.CheckRejections(options.Options); err != nil {
+		return nil, err
+	}
 	result, err := p.applyOnce(ctx, options)
 	if !errors.Is(err, app.ErrStale) {
 		return result, err

@@ -16,6 +16,7 @@ import (
 	"github.com/davit-deploy/davit/pkg/plan"
 	"github.com/davit-deploy/davit/pkg/prepare"
 	"github.com/davit-deploy/davit/pkg/resource"
+	"github.com/davit-deploy/davit/pkg/validate"
 )
 
 // Plan works out how to make an app match the input.
@@ -63,6 +64,7 @@ func (d deployer) plan(ctx context.Context) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	schemas := d.openSchemas(ctx, found, in.objects)
 	snapshot, err := d.read(ctx, found, kinds, in.objects, prefetched)
 	if err != nil {
 		return nil, err
@@ -77,7 +79,11 @@ func (d deployer) plan(ctx context.Context) (*Plan, error) {
 	}
 	request.Labeller = prepare.Labeller{Config: in.config, App: label, SkipDefaultScoping: d.request.SkipDefaultScoping}
 	in.warnings = slices.Concat(in.warnings, namespace.warnings)
-	return d.client.newPlan(ctx, d, d.request, snapshot, in, request)
+	p, err := d.client.newPlan(ctx, d, d.request, snapshot, in, request)
+	if err != nil {
+		return nil, err
+	}
+	return p.withFieldsChecked(ctx, schemas)
 }
 
 // findOrNew returns the app's store, with a new record if it has none.
@@ -191,11 +197,17 @@ func (d deployer) planRequest(ctx context.Context, snapshot app.Snapshot, in inp
 	return request, err
 }
 
-// check refuses a filter that leaves nothing but deletions, and faulty declarations of outputs.
+// check refuses a filter that leaves nothing but deletions, a stream that looks cut off, and faulty
+// declarations of outputs.
 func (d deployer) check(p *Plan) error {
 	selectsNothing := len(p.input.objects) > 0 && len(d.request.selected(p.input.objects)) == 0
 	if selectsNothing && len(p.Changes) > 0 && !d.request.AllowEmpty {
 		return errEmpty
+	}
+	if !d.request.AllowEmpty {
+		if err := validate.Streams(p.raw, p.input.files); err != nil {
+			return err
+		}
 	}
 	if _, err := outputs.Declared(p.raw.Declared); err != nil {
 		return err

@@ -46,7 +46,8 @@ type Request struct {
 	// OnNotice is told why planning has to wait.
 	OnNotice func(text string)
 
-	// AllowEmpty accepts an input without resources, which deletes all that the app has.
+	// AllowEmpty accepts an input without resources, which deletes all that the app has, and a stream
+	// that looks cut off.
 	AllowEmpty bool
 	// AllKinds searches every kind for resources to prune, not only those that the record names.
 	AllKinds bool
@@ -77,6 +78,7 @@ type input struct {
 	objects  []*resource.Object
 	config   *config.Config
 	warnings []string
+	files    []manifest.File
 }
 
 var errEmpty = errors.New("Trying to apply empty set of resources will result in deletion of resources on cluster. " +
@@ -105,7 +107,7 @@ func (r Request) read(ctx context.Context) (input, error) {
 	if len(objects) == 0 && !r.AllowEmpty {
 		return input{}, errEmpty
 	}
-	return input{objects: objects, config: cfg, warnings: files.Warnings}, nil
+	return input{objects: objects, config: cfg, warnings: files.Warnings, files: files.Files}, nil
 }
 
 // inMemory returns copies of the caller's objects that hold only the values of a resource.Tree.
