@@ -6,14 +6,16 @@ import (
 	"strings"
 	"time"
 
+	"github.com/davit-deploy/davit/pkg/guard"
 	"github.com/davit-deploy/davit/pkg/plan"
 )
 
 // ErrPlanChanged says that the approved plan is out of date. Nothing was written.
 var ErrPlanChanged = errors.New("Another run changed the app after the plan was made, and the plan is no longer the same. Nothing was applied")
 
-// RefusalError is a guard's refusal of a change that would destroy data.
-type RefusalError = plan.DataLossError
+// RefusalError is a guard's refusal of a change that would destroy data. It wraps one of package
+// guard's errors for each danger.
+type RefusalError = guard.Refusal
 
 // OwnershipError lists the objects of the input that belong to other apps.
 type OwnershipError = plan.OwnershipError

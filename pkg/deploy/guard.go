@@ -1,90 +1,85 @@
 package deploy
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
-	"sync"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
-	"github.com/davit-deploy/davit/pkg/cluster"
+	"github.com/davit-deploy/davit/pkg/guard"
 	"github.com/davit-deploy/davit/pkg/live"
 	"github.com/davit-deploy/davit/pkg/parallel"
-	"github.com/davit-deploy/davit/pkg/plan"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
-// guard refuses a plan whose deletions would destroy data, and notes what the others take along.
+// guard refuses a plan that would destroy data, and enters into the others what they take along.
 func (p *Plan) guard(ctx context.Context) error {
-	risky := slices.DeleteFunc(slices.Clone(p.raw.Changes), func(change *plan.RawChange) bool { return !change.Removes() || !plan.HoldsData(change.Live) })
-	notes := make([]string, len(risky))
-	refusals := make([]error, len(risky))
-	err := parallel.Each(risky, cluster.MaxInFlight/4, func(i int, change *plan.RawChange) error {
-		contents, err := p.contents(ctx, change.Live)
-		if err == nil {
-			notes[i], refusals[i] = p.raw.Guard(change, change.Live, contents)
-		}
+	request := p.guardRequest()
+	contents := p.contents()
+	var report *guard.Report
+	var crdUpdates []*guard.Verdict
+	err := parallel.All(
+		func() (err error) {
+			report, err = guard.Check(ctx, contents, request)
+			return err
+		},
+		func() (err error) {
+			crdUpdates, err = guard.CheckCRDUpdates(ctx, live.Contents{Cluster: contents.Cluster, Catalog: contents.Catalog}, request)
+			return err
+		},
+	)
+	if err != nil {
 		return err
-	})
-	for i, note := range notes {
-		if note != "" {
-			p.raw.NoteDataLoss(risky[i].Live, note)
-		}
 	}
-	return cmp.Or(err, errors.Join(refusals...))
+	if err := p.raw.Guard(report, crdUpdates); err != nil {
+		return err
+	}
+	// What is kept is no longer waited for.
+	p.Changes = p.Changes[:0]
+	for _, change := range p.raw.Changes {
+		p.Changes = append(p.Changes, p.raw.Masked(change))
+	}
+	return nil
 }
 
-// guardAgain judges one deletion when its turn has come, as data may have arrived since the plan.
-func (p *Plan) guardAgain(ctx context.Context, change *plan.RawChange, current *resource.Object) error {
-	contents, err := p.contents(ctx, current)
-	if err == nil {
-		_, err = p.raw.Guard(change, current, contents)
-	}
-	return err
+func (p *Plan) guardRequest() guard.Request {
+	request := p.raw.GuardRequest()
+	request.CreatedAt = p.snapshot.Store.Record().FirstDeployedAt()
+	return request
 }
 
-// contents reads what would be destroyed along with an object that holds data.
-func (p *Plan) contents(ctx context.Context, holder *resource.Object) (plan.Contents, error) {
-	catalog := p.snapshot.Kinds.Catalog
-	var contents plan.Contents
-	var queries []cluster.Query
-	switch holder.GroupKind() {
-	case resource.Claim:
-		// The volume only adds its reclaim policy to the message.
-		if volume, _ := p.client.cluster.Get(ctx, cluster.Volumes, "", resource.String(holder.Tree(), "spec", "volumeName")); volume != nil {
-			contents.Objects = append(contents.Objects, volume)
-		}
-	case resource.CRD:
-		if api, served := catalog.Preferred(resource.DefinedKind(holder)); served {
-			queries = append(queries, cluster.Query{API: api, MetadataOnly: true})
-		} else if resource.Has(holder.Tree(), "status", "storedVersions") && len(cluster.DefinedBy(holder)) == 0 {
-			contents.Unreadable = append(contents.Unreadable, resource.DefinedKind(holder)) // no version of it is served
-		} else if apis := cluster.DefinedBy(holder); len(apis) > 0 {
-			queries = append(queries, cluster.Query{API: apis[0], MetadataOnly: true})
-		}
-	case resource.Namespace:
-		for _, kind := range live.DeployableKinds(catalog) {
-			if api, _ := catalog.Preferred(kind); api.Namespaced && api.Supports("list") && api.Supports("delete") {
-				queries = append(queries, cluster.Query{API: api, Namespace: holder.Name(), MetadataOnly: true})
-			}
+// contents spares the guard a second list of the app's own Secrets and ConfigMaps, which can be many.
+func (p *Plan) contents() live.Contents {
+	contents := live.Contents{Cluster: p.client.cluster, Catalog: p.snapshot.Kinds.Catalog}
+	record := p.snapshot.Store.Record()
+	if !record.Stored() || p.snapshot.Labelled.PerNamespace {
+		return contents
+	}
+	contents.AppLabel = record.Label()
+	for _, kind := range []resource.GroupKind{resource.Secret, resource.ConfigMap} {
+		if slices.Contains(record.Usage().Kinds, kind) {
+			contents.Listed = append(contents.Listed, kind)
 		}
 	}
-	var mu sync.Mutex
-	err := parallel.Each(queries, cluster.MaxInFlight, func(_ int, query cluster.Query) error {
-		list, err := p.client.cluster.List(ctx, query)
-		mu.Lock()
-		defer mu.Unlock()
-		contents.Objects = append(contents.Objects, list.Items...)
-		if apierrors.IsForbidden(err) || cluster.WebhookUnreachable(err) {
-			contents.Unreadable = append(contents.Unreadable, query.API.GroupKind())
-		} else if err != nil && !apierrors.IsNotFound(err) {
-			return fmt.Errorf("Finding what %s holds: listing %s: %w", holder, query.API.GroupKind(), err)
+	return contents
+}
+
+// guardAgain judges the plan by the cluster as it is now, as data may have arrived since.
+func (p *Plan) guardAgain(ctx context.Context) (map[string]*guard.Verdict, error) {
+	request := p.guardRequest()
+	contents := live.Contents{Cluster: p.client.cluster, Catalog: p.snapshot.Kinds.Catalog}
+	if request.DeletesNamespaceOrCRD() {
+		var err error
+		contents.Catalog, err = p.client.cluster.Discover(ctx)
+		if err != nil {
+			return nil, err
 		}
-		return nil
-	})
-	slices.SortFunc(contents.Unreadable, resource.GroupKind.Compare)
-	return contents, err
+	}
+	report, err := guard.Check(ctx, contents, request)
+	if err != nil {
+		return nil, err
+	}
+	verdicts := make(map[string]*guard.Verdict, len(request.Changes))
+	for i, change := range request.Changes {
+		verdicts[change.Live.UID()] = report.Verdicts[i]
+	}
+	return verdicts, nil
 }

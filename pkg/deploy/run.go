@@ -10,6 +10,7 @@ import (
 	"github.com/davit-deploy/davit/pkg/app"
 	"github.com/davit-deploy/davit/pkg/cluster"
 	"github.com/davit-deploy/davit/pkg/execute"
+	"github.com/davit-deploy/davit/pkg/guard"
 	"github.com/davit-deploy/davit/pkg/live"
 	"github.com/davit-deploy/davit/pkg/logs"
 	"github.com/davit-deploy/davit/pkg/outputs"
@@ -34,7 +35,7 @@ func (p *Plan) newRun(options ApplyOptions) *run {
 	r.executor = execute.Executor{
 		Options:          options.Options,
 		Cluster:          p.client.cluster,
-		App:              executorApp{p, app.Unrecorded(p.snapshot.Store)},
+		App:              p.executorApp(app.Unrecorded(p.snapshot.Store)),
 		Plan:             p.raw,
 		Differ:           p.differ,
 		Judge:            p.judge,
@@ -88,7 +89,7 @@ type execution struct {
 
 func (r *run) execute(ctx context.Context, recording app.Recording) execution {
 	executor := r.executor
-	executor.App = executorApp{r.plan, recording}
+	executor.App = r.plan.executorApp(recording)
 	outcomes, err := executor.Run(ctx, r.writes)
 	if err != nil && ctx.Err() != nil {
 		err = stoppedError(context.Cause(ctx), r.plan.Changes, outcomes)
@@ -176,6 +177,11 @@ func (r *run) result(state app.State, recorded app.Recorded) *Result {
 type executorApp struct {
 	plan      *Plan
 	recording app.Recording
+	rechecker *guard.Rechecker
+}
+
+func (p *Plan) executorApp(recording app.Recording) executorApp {
+	return executorApp{plan: p, recording: recording, rechecker: &guard.Rechecker{Check: p.guardAgain}}
 }
 
 func (a executorApp) API(obj *resource.Object) (cluster.API, bool) {
@@ -199,12 +205,12 @@ func (a executorApp) LabelKeys() []string {
 
 func (a executorApp) MayWrite() error { return a.recording.MayWrite() }
 
-func (a executorApp) MayRemove(ctx context.Context, change *plan.RawChange, current *resource.Object) error {
-	if err := a.plan.guardAgain(ctx, change, current); err != nil {
-		return err
-	}
-	if holdsRecord(a.plan.snapshot.Store)(current) {
+func (a executorApp) Recheck(ctx context.Context, planned, current *resource.Object) (*guard.Verdict, error) {
+	return a.rechecker.Verdict(ctx, planned, current)
+}
+
+func (a executorApp) NamespaceGoing(namespace *resource.Object) {
+	if holdsRecord(a.plan.snapshot.Store)(namespace) {
 		a.recording.NamespaceGoing()
 	}
-	return nil
 }

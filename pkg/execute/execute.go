@@ -11,6 +11,7 @@ import (
 
 	"github.com/davit-deploy/davit/pkg/cluster"
 	"github.com/davit-deploy/davit/pkg/diff"
+	"github.com/davit-deploy/davit/pkg/guard"
 	"github.com/davit-deploy/davit/pkg/parallel"
 	"github.com/davit-deploy/davit/pkg/plan"
 	"github.com/davit-deploy/davit/pkg/readiness"
@@ -28,6 +29,7 @@ type Cluster interface {
 	Update(ctx context.Context, api cluster.API, obj *resource.Object, mode cluster.WriteMode) (*resource.Object, error)
 	PatchMetadata(ctx context.Context, api cluster.API, obj *resource.Object, metadata resource.Tree, mode cluster.WriteMode) (*resource.Object, error)
 	Delete(ctx context.Context, api cluster.API, obj *resource.Object, mode cluster.WriteMode) (*resource.Object, error)
+	DeleteOrphaning(ctx context.Context, api cluster.API, obj *resource.Object, mode cluster.WriteMode) (*resource.Object, error)
 }
 
 // App is what an Executor needs to know of the app that it works on.
@@ -42,8 +44,10 @@ type App interface {
 	LabelKeys() []string
 	// MayWrite is asked before each operation.
 	MayWrite() error
-	// MayRemove is asked just before an object that may hold data is deleted.
-	MayRemove(ctx context.Context, change *plan.RawChange, live *resource.Object) error
+	// Recheck has the guard judge a deletion again, given the object as planned and as it is now.
+	Recheck(ctx context.Context, planned, current *resource.Object) (*guard.Verdict, error)
+	// NamespaceGoing is called just before a Namespace is deleted.
+	NamespaceGoing(namespace *resource.Object)
 }
 
 // Options tune a run. A zero stands for the default.

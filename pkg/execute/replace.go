@@ -12,35 +12,55 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/davit-deploy/davit/pkg/cluster"
+	"github.com/davit-deploy/davit/pkg/guard"
 	"github.com/davit-deploy/davit/pkg/readiness"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
 var policyDenial = regexp.MustCompile(`admission webhook .* denied the request|ValidatingAdmissionPolicy .* denied request`)
 
-// rejectsTransition reports whether an update may have failed on an immutable field. Policies and
-// webhooks deny updates for other reasons too, which deleting the object would get around, so
-// they have to name that one.
+// rejectsTransition reports whether an update may have failed on an immutable field. A denial by a
+// policy or a webhook counts only if it says so, as a replacement must not get around other denials.
 func rejectsTransition(err error) bool {
 	status, _ := cluster.Status(err)
 	return apierrors.IsInvalid(err) && (!policyDenial.MatchString(status.Message) || immutable.MatchString(status.Message))
 }
 
-// replace deletes the live object and creates the input, but only once the server has shown that
-// it would take the input. For an update that it rejected, that leaves an immutable field as the cause.
+// replaceRejected replaces an object whose update the server has rejected.
+func (w *writer) replaceRejected(ctx context.Context, live *resource.Object, rejection error) error {
+	err := w.replace(ctx, live)
+	refusal, refused := errors.AsType[*guard.Refusal](err)
+	if !refused {
+		return err
+	}
+	status, _ := cluster.Status(rejection)
+	explained := *refusal
+	explained.Cause = "its update was rejected: " + cluster.ServerSays(w.scrub(withoutDumps(status)), status.Reason)
+	return &explained
+}
+
+// replace deletes the live object and creates the new one. It deletes nothing until the server has
+// accepted the new object in a dry run.
 func (w *writer) replace(ctx context.Context, live *resource.Object) error {
-	trial := withoutAddressesOf(live, w.fresh())
-	if _, err := w.Cluster.Create(ctx, w.api, trial, max(w.mode, cluster.DryRun)); err != nil && !apierrors.IsAlreadyExists(err) && !quotaHeldBy(live, trial, err) {
+	next := w.fresh()
+	trial := withoutAddressesOf(live, next)
+	_, err := w.Cluster.Create(ctx, w.api, trial, max(w.mode, cluster.DryRun))
+	if err != nil && !apierrors.IsAlreadyExists(err) && !quotaHeldBy(live, trial, err) {
 		return w.failed("Creating", err)
 	}
-	taken, err := w.delete(ctx, live, w.deleteOutright)
+	takenOver, err := w.removeLatest(ctx, live, w.delete)
 	switch {
 	case err != nil || w.mode != cluster.Store:
 		return err
-	case taken:
+	case takenOver:
 		return errors.New("It was taken over or created anew since the plan was made")
 	}
 	w.outcome.Uncertain = true // half done, until the new object is stored
+	if live.GroupKind() == resource.StatefulSet {
+		if err := w.handOverPods(ctx, live, next); err != nil {
+			return err
+		}
+	}
 	if !w.outcome.Gone {
 		if err := w.awaitGone(ctx, live); err != nil {
 			return err
@@ -83,11 +103,11 @@ func withoutAddressesOf(old, trial *resource.Object) *resource.Object {
 // object will give back. Quotas are checked last, so the object is otherwise sound.
 func quotaHeldBy(old, trial *resource.Object, err error) bool {
 	status, _ := cluster.Status(err)
-	return apierrors.IsForbidden(err) && strings.Contains(status.Message, "exceeded quota") && slices.EqualFunc(demands(old), demands(trial), resource.Contains)
+	return apierrors.IsForbidden(err) && strings.Contains(status.Message, "exceeded quota") && slices.EqualFunc(quotaUsage(old), quotaUsage(trial), resource.Contains)
 }
 
-// demands are the parts of a claim or a Pod that a quota counts by size.
-func demands(obj *resource.Object) []resource.Tree {
+// quotaUsage returns the parts of a claim or a Pod that a quota counts by size.
+func quotaUsage(obj *resource.Object) []resource.Tree {
 	found := []resource.Tree{resource.Map(obj.Tree(), "spec", "resources", "requests")}
 	for _, container := range resource.Maps(obj.Tree(), "spec", "containers") {
 		found = append(found, resource.Map(container, "resources", "requests"), resource.Map(container, "resources", "limits"))

@@ -65,20 +65,20 @@ func readableVersion(crd *resource.Object) string {
 	return readable
 }
 
-// checkDefinitions adds the verdicts on the updates of CRDs.
-func checkDefinitions(ctx context.Context, cluster Cluster, request Request, report *Report) error {
-	var updates []int
-	for i, change := range request.Changes {
+// CheckCRDUpdates returns a verdict on each update of a CRD that harms, or may harm, stored objects.
+func CheckCRDUpdates(ctx context.Context, cluster Cluster, request Request) ([]*Verdict, error) {
+	var updates []Change
+	for _, change := range request.Changes {
 		if change.Live.GroupKind() == resource.CRD && (change.Action == Update || change.Action == ReplaceIfRejected) {
-			updates = append(updates, i)
+			updates = append(updates, Change{Action: Update, Live: change.Live, Target: change.Target})
 		}
 	}
-	return parallel.Each(updates, len(updates), func(_, i int) error {
-		update := request.Changes[i]
-		update.Action = Update
-		report.Verdicts[i] = judgeDefinition(ctx, cluster, request, update)
+	verdicts := make([]*Verdict, len(updates))
+	err := parallel.Each(updates, len(updates), func(i int, update Change) error {
+		verdicts[i] = judgeDefinition(ctx, cluster, request, update)
 		return context.Cause(ctx)
 	})
+	return slices.DeleteFunc(verdicts, func(verdict *Verdict) bool { return verdict == nil }), err
 }
 
 // judgeDefinition returns nil for an update that leaves the stored objects as they are.

@@ -58,6 +58,8 @@ func (r *Refusal) advice() string {
 	case hasDanger[*StoredVersionError](r):
 		return "Keep that version in spec.versions (served: false will do) until every object has been written again, " +
 			"and the version has been removed from the CRD's status.storedVersions"
+	case hasDanger[*KeptError](r) && r.Action == Delete:
+		return "Its ownerReference was removed, but a controller put it back. Stop that controller, or annotate the owner with " + keep
 	case hasDanger[*KeptError](r):
 		return "Undo the change, or first deploy without the annotation that keeps it"
 	case hasDanger[*StillNeededError](r) && r.Action == Delete:
@@ -78,7 +80,7 @@ func hasDanger[E error](r *Refusal) bool {
 	})
 }
 
-// KeptError is a replacement or a scale-down that would delete an object that is marked to be kept.
+// KeptError is the loss of an object that is marked to be kept, where the change cannot spare it.
 type KeptError struct{ Kept resource.Ref }
 
 func (e *KeptError) Error() string { return e.Kept.String() + " (marked to be kept)" }

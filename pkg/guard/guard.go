@@ -58,6 +58,13 @@ type Request struct {
 	AllowDataLoss bool
 }
 
+// DeletesNamespaceOrCRD reports whether the verdicts depend on all that the cluster serves.
+func (r Request) DeletesNamespaceOrCRD() bool {
+	return slices.ContainsFunc(r.Changes, func(c Change) bool {
+		return c.deletesLive() && (c.Live.GroupKind() == resource.Namespace || c.Live.GroupKind() == resource.CRD)
+	})
+}
+
 // Report is the outcome of a check.
 type Report struct {
 	// Verdicts[i] is about Request.Changes[i]. It is nil for a change that can destroy nothing.
@@ -73,7 +80,7 @@ type Verdict struct {
 	// Losses go along with the resource. What the plan deletes in its own right is left out, and so
 	// is what the cluster makes again by itself, such as Pods.
 	Losses []Loss
-	// Erased is what the update of a CRD takes from stored objects.
+	// Erased is what the update of a CRD takes from stored objects. Only CheckCRDUpdates sets it.
 	Erased []ErasedField
 	// Unread is what could not be listed of a Namespace's or a CRD's contents.
 	Unread []Unread
@@ -93,7 +100,7 @@ func (v *Verdict) HoldsData() bool {
 	return v != nil && (isData(v.Resource.Key().GroupKind) || len(v.Losses)+len(v.Unread) > 0)
 }
 
-// Check judges every change. An error means that the cluster could not be read; refusals are in the report.
+// Check judges what the changes delete. An error means that the cluster could not be read; refusals are in the report.
 func Check(ctx context.Context, cluster Cluster, request Request) (*Report, error) {
 	found, err := read(ctx, cluster, request)
 	if err != nil {
@@ -111,9 +118,6 @@ func Check(ctx context.Context, cluster Cluster, request Request) (*Report, erro
 	expected := newOutlook(request, found, certain)
 	for i, change := range certain {
 		report.Verdicts[i] = expected.judge(change)
-	}
-	if err := checkDefinitions(ctx, cluster, request, report); err != nil {
-		return nil, err
 	}
 
 	var worst *outlook

@@ -109,7 +109,7 @@ func (o *outlook) lossOf(obj *resource.Object) (Loss, bool) {
 	ours := o.request.Belongs(obj)
 	otherApp := o.otherApp(obj)
 	switch {
-	case obj.Terminating() || o.actions[obj.UID()] == Delete:
+	case obj.Terminating() || o.actions[obj.UID()] == Delete && ours:
 		return Loss{}, false
 	case o.input[obj.Key()] != nil:
 		return o.newLoss(obj, InInput, "in the input"), true

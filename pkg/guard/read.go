@@ -28,7 +28,7 @@ type Cluster interface {
 // Query asks for all objects of one kind.
 type Query struct {
 	Kind resource.GroupKind
-	// Namespaces is nil for the whole cluster.
+	// Namespaces is sorted, and nil for the whole cluster.
 	Namespaces []string
 	// Whole asks for more than the metadata.
 	Whole bool

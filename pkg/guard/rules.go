@@ -112,8 +112,7 @@ func (d deletion) unpermitted(matches func(Loss) bool) []Loss {
 	return slices.DeleteFunc(slices.Clone(d.verdict.Losses), func(loss Loss) bool { return !matches(loss) || d.permits(loss.uid) })
 }
 
-// APIService is the kind that hands an API group to another server.
-var APIService = resource.GroupKind{Group: "apiregistration.k8s.io", Kind: "APIService"}
+var apiService = resource.GroupKind{Group: "apiregistration.k8s.io", Kind: "APIService"}
 
 // obstacles returns the plan's other deletions that may remove the dangers, or nil if any danger
 // is sure to remain. A finalizer may delete another app, and an API that is down may be the app's own.
@@ -126,7 +125,7 @@ func (d deletion) obstacles(dangers []error) []resource.Key {
 		case *UnreadError:
 			for _, unread := range danger.Unread {
 				needs = append(needs, func(obj *resource.Object) bool {
-					return !unread.Forbidden && obj.GroupKind() == APIService && resource.String(obj.Tree(), "spec", "group") == unread.Group
+					return !unread.Forbidden && obj.GroupKind() == apiService && resource.String(obj.Tree(), "spec", "group") == unread.Group
 				})
 			}
 		default:

@@ -66,15 +66,8 @@ func (c Change) dropsClaims() bool {
 // deletesLive reports whether a change deletes its object together with the dependents. A
 // StatefulSet is replaced without them.
 func (c Change) deletesLive() bool {
-	switch c.Action {
-	case Delete:
-		return true
-	case Replace:
-		return c.Live.GroupKind() != resource.StatefulSet
-	case ReplaceIfRejected:
-		return c.Live.GroupKind() != resource.StatefulSet && c.Live.GroupKind() != resource.Namespace // no field of which is immutable
-	}
-	return false
+	replaces := c.Action == Replace || c.Action == ReplaceIfRejected
+	return c.Action == Delete || replaces && c.Live.GroupKind() != resource.StatefulSet
 }
 
 // deletedBy returns the objects that a change deletes first-hand.

@@ -23,7 +23,7 @@ type builder struct {
 	releases map[string]bool
 }
 
-// Build makes the plan. Deletions that may take data along still need to pass Guard.
+// Build makes the plan. It still has to pass Guard.
 func Build(request *Request) (*Plan, error) {
 	b := &builder{Request: request, plan: &Plan{request: request, Partial: request.Patch}, claimed: map[string]bool{}, releases: map[string]bool{}}
 	labelled := b.indexLive()
@@ -181,8 +181,9 @@ func (c *RawChange) filterOp() string {
 
 func (b *builder) order() (*order.Graph, error) {
 	nodes := make([]order.Node, 0, len(b.plan.Changes)+len(b.plan.Unchanged))
+	obstacles := b.plan.obstacles()
 	for _, change := range b.plan.Changes {
-		node := order.Node{Object: change.Object(), Action: config.Upsert}
+		node := order.Node{Object: change.Object(), Action: config.Upsert, After: obstacles[change]}
 		switch {
 		case change.Op == Delete:
 			node.Action, node.Last = config.Delete, b.holdsRecord(change.Live)

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"github.com/davit-deploy/davit/pkg/diff"
+	"github.com/davit-deploy/davit/pkg/guard"
 	"github.com/davit-deploy/davit/pkg/readiness"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
@@ -20,6 +21,8 @@ type RawChange struct {
 	diff.Result
 	// State is that of Live at the time of planning.
 	State readiness.State
+	// Verdict is what the change takes along. It is nil for one that can destroy nothing.
+	Verdict *guard.Verdict
 }
 
 // Object returns the resource that the change is about.

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"github.com/davit-deploy/davit/pkg/diff"
+	"github.com/davit-deploy/davit/pkg/guard"
 	"github.com/davit-deploy/davit/pkg/mask"
 	"github.com/davit-deploy/davit/pkg/readiness"
 	"github.com/davit-deploy/davit/pkg/resource"
@@ -19,6 +20,8 @@ type Change struct {
 	Target, Baseline *resource.Object
 	// State is that of Live at the time of planning.
 	State readiness.State
+	// Verdict is what the change takes along. It is nil for one that can destroy nothing.
+	Verdict *guard.Verdict
 
 	// raw is a function so that printers which follow pointers cannot reach the values.
 	raw func() *RawChange
@@ -42,7 +45,7 @@ func (c *RawChange) Masked(masker *mask.Masker) *Change {
 		}
 		return view.Hide(obj.WithoutBookkeeping(), c.Input, c.Live, c.Target)
 	}
-	masked := &Change{Op: c.Op, Wait: c.Wait, Strategy: c.Strategy, State: c.State, raw: func() *RawChange { return c }}
+	masked := &Change{Op: c.Op, Wait: c.Wait, Strategy: c.Strategy, State: c.State, Verdict: c.Verdict, raw: func() *RawChange { return c }}
 	masked.Baseline = hide(c.Baseline)
 	masked.Target = hide(c.Target)
 	masked.Input = hide(c.Input)

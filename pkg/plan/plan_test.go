@@ -117,33 +117,3 @@ func TestOwnership(t *testing.T) {
 		assert.Equal(t, plan.NoteAdoption, p.Notes[0].Kind)
 	}
 }
-
-func TestGuardOfANamespace(t *testing.T) {
-	const silent, noted, refused = "silent", "noted", "refused"
-	for _, test := range []struct{ name, metadata, deploy, allowed, delete string }{
-		{"kube-root-ca.crt", "", silent, silent, silent},
-		{"made", "ownerReferences: [{uid: owner}]", silent, silent, silent},
-		{"by-hand", "", refused, noted, noted},
-		{"theirs", `labels: {kapp.k14s.io/app: "2"}`, refused, noted, refused},
-		{"by-label", `annotations: {kapp.k14s.io/identity: "v1;shop//ConfigMap/by-label;v1"}`, refused, noted, refused},
-		{"record", `labels: {kapp.k14s.io/is-app: ""}`, refused, noted, refused},
-	} {
-		cluster := store{}
-		cluster.deploy(t, plan.Options{}, sample.Object(t, "{apiVersion: v1, kind: Namespace, metadata: {name: shop}}"))
-		verdict := func(deleting, allowed bool) string {
-			request := cluster.request(plan.Options{AllowDataLoss: allowed})
-			request.Deleting = deleting
-			p, err := plan.Build(request)
-			require.NoError(t, err)
-			note, err := p.Guard(p.Changes[0], p.Changes[0].Live, plan.Contents{Objects: []*resource.Object{configMap(t, test.name, test.metadata)}})
-			switch {
-			case err != nil:
-				return refused
-			case note != "":
-				return noted
-			}
-			return silent
-		}
-		assert.Equal(t, []string{test.deploy, test.allowed, test.delete}, []string{verdict(false, false), verdict(false, true), verdict(true, false)}, test.name)
-	}
-}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/davit-deploy/davit/pkg/guard"
+	"github.com/davit-deploy/davit/pkg/prepare"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
@@ -16,13 +17,14 @@ func (b *builder) removals(labelled []*resource.Object) ([]*RawChange, error) {
 	slices.SortFunc(unclaimed, func(a, b *resource.Object) int { return a.Ref().Compare(b.Ref()) })
 	var changes []*RawChange
 	var transient []*resource.Object
+	keptInput := b.keptInput()
 	for _, live := range unclaimed {
 		deletable := !live.Transient() || b.DeleteTransient || b.Deleting && live.HasAnnotation(resource.AnnotationOwnedForDeletion)
 		switch {
 		case !b.Filter.Matches(live):
 			b.plan.Partial = b.plan.Partial || deletable
 		case deletable:
-			change, err := b.removal(live)
+			change, err := removal(live, keptInput)
 			if err != nil {
 				return nil, err
 			}
@@ -46,13 +48,27 @@ func (b *builder) removals(labelled []*resource.Object) ([]*RawChange, error) {
 
 var systemNamespaces = []string{"default", "kube-system", "kube-public", "kube-node-lease"}
 
-func (b *builder) removal(live *resource.Object) (*RawChange, error) {
-	change := &RawChange{Op: Delete, Wait: WaitDelete, Live: live}
-	var err error
-	change.Strategy, err = strategy(live, resource.AnnotationDeleteStrategy, "", Orphan)
-	if live.GroupKind() == resource.Namespace && slices.Contains(systemNamespaces, live.Name()) {
-		change.Strategy = Orphan
+// keptInput returns the keys of the input that is marked to be kept.
+func (b *builder) keptInput() map[resource.Key]bool {
+	kept := map[resource.Key]bool{}
+	for _, obj := range b.Input {
+		if guard.Kept(obj) {
+			kept[obj.Key()] = true
+		}
 	}
+	return kept
+}
+
+func removal(live *resource.Object, keptInput map[resource.Key]bool) (*RawChange, error) {
+	change := &RawChange{Op: Delete, Wait: WaitDelete, Live: live}
+	// A mark in the input also holds for the versions that were deployed without it.
+	base, _, versioned := prepare.SplitVersion(live)
+	isSystem := live.GroupKind() == resource.Namespace && slices.Contains(systemNamespaces, live.Name())
+	if guard.Kept(live) || versioned && keptInput[base] || isSystem {
+		change.Strategy = Orphan
+		return change, nil
+	}
+	_, err := strategy(live, resource.AnnotationDeleteStrategy, "", Orphan)
 	return change, err
 }
 
@@ -74,6 +90,20 @@ func (b *builder) forecast(changes []*RawChange, kept map[resource.Key]bool) map
 		owner, lookedUp := b.Owners[ref.UID]
 		return lookedUp && owner == nil
 	})
+}
+
+// stopAwaitingSurvivors drops the waits for transient objects that will not go now that these are kept.
+func (b *builder) stopAwaitingSurvivors(kept map[resource.Key]bool) {
+	collected := b.forecast(b.plan.Changes, kept)
+	var survivors []*resource.Object
+	b.plan.Changes = slices.DeleteFunc(b.plan.Changes, func(change *RawChange) bool {
+		survives := change.Op == Noop && change.Wait == WaitDelete && !collected[change.Live.UID()]
+		if survives {
+			survivors = append(survivors, change.Live)
+		}
+		return survives
+	})
+	b.noteLeftBehind(survivors)
 }
 
 // noteLeftBehind tells of the transient objects that outlive a whole delete. An owner stands for its dependents.

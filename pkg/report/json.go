@@ -7,6 +7,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/davit-deploy/davit/pkg/diff"
+	"github.com/davit-deploy/davit/pkg/guard"
 	"github.com/davit-deploy/davit/pkg/parallel"
 	"github.com/davit-deploy/davit/pkg/plan"
 	"github.com/davit-deploy/davit/pkg/resource"
@@ -57,6 +58,10 @@ type changeJSON struct {
 	UID    string         `json:"uid,omitzero"`
 	Fields []fieldJSON    `json:"fields"`
 	Object jsontext.Value `json:"object,omitzero"`
+
+	TakesAlong []guard.Loss        `json:"takesAlong,omitempty"`
+	Erases     []guard.ErasedField `json:"erases,omitempty"`
+	Unread     []guard.Unread      `json:"unread,omitempty"`
 }
 
 // fieldJSON lacks the side on which the field does not exist.
@@ -100,6 +105,12 @@ func (s Sides) json() changeJSON {
 	change := changeJSON{Op: s.Change.Op, Ref: s.Change.Object().Ref(), Strategy: s.Change.Strategy}
 	if change.Op == plan.Update || change.Op == plan.Delete {
 		change.UID = s.Change.Live.UID()
+	}
+	// A replacement that would be refused takes nothing along.
+	if verdict := s.Change.Verdict; verdict != nil && (verdict.Refusal == nil || len(verdict.After) > 0) {
+		change.TakesAlong = verdict.Losses
+		change.Erases = verdict.Erased
+		change.Unread = verdict.Unread
 	}
 	if s.After != nil {
 		change.Object = resource.JSON(s.After.Tree())
