@@ -24,7 +24,8 @@ const (
 	// AnnotationOriginalHash replaces AnnotationOriginal where that is too large or disabled.
 	AnnotationOriginalHash = "davit.dev/original-hash"
 	// AnnotationMaskRules has the mask rules that matched an object, if its input is not stored on it.
-	AnnotationMaskRules = "davit.dev/mask-rules"
+	AnnotationMaskRules     = "davit.dev/mask-rules"
+	AnnotationSelectorLabel = "davit.dev/selector-label"
 	// AnnotationCreatedFor marks a namespace that was created to hold the record of the named app.
 	AnnotationCreatedFor = "davit.dev/created-for"
 )
@@ -54,6 +55,7 @@ const (
 	AnnotationDeployLogs               = "kapp.k14s.io/deploy-logs"
 	AnnotationDeployLogsContainerNames = "kapp.k14s.io/deploy-logs-container-names"
 	AnnotationAllowDataLoss            = "davit.dev/allow-data-loss"
+	AnnotationOthers                   = "davit.dev/others"
 	AnnotationOutput                   = "davit.dev/output"
 )
 

@@ -124,7 +124,8 @@ func (w write) sendsUnchanged(problem schema.Problem) bool {
 
 // isMistake tells a typo from a field that may be meant for another version of Kubernetes or of a CRD.
 func (w write) isMistake(unknown schema.Problem) bool {
-	if hasField(w.last, unknown.Path) {
+	// The last input is stored without its status, so it may have had that too.
+	if hasField(w.last, unknown.Path) || w.last != nil && unknown.Path[0].Key == "status" {
 		return false
 	}
 	if w.Input.GroupKind() == resource.Secret {

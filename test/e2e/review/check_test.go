@@ -42,9 +42,9 @@ func TestServerCheckRejectsBeforeAnythingIsStored(t *testing.T) {
 func TestUnknownFieldIsAWarningWithoutServerCheck(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t)
-	manifest := h.Manifest(misspeltConfigMap)
+	manifest := h.Manifest(`{apiVersion: v1, kind: ConfigMap, metadata: {name: newer}, extras: {key: one}}`)
 
-	assert.Contains(t, h.Davit("deploy", "-a", "app", "-f", manifest, "-y").OK().Output(), `unknown field "dta"`)
+	assert.Contains(t, h.Davit("deploy", "-a", "app", "-f", manifest, "-y").OK().Output(), `unknown field "extras"`)
 	h.Davit("deploy", "-a", "app", "-f", manifest, "--diff-run", "--diff-exit-status").Exits(2)
 }
 
