@@ -9,61 +9,83 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/davit-deploy/davit/pkg/app"
 	"github.com/davit-deploy/davit/pkg/deploy"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
+// listCommand lists apps.
+type listCommand struct {
+	*session
+	app                        appFlags
+	allNamespaces              bool
+	age, format, usedNamespace string
+	labels                     []string
+	flags                      *pflag.FlagSet
+}
+
 func (s *session) listCommand() *cobra.Command {
-	var (
-		flags                      appFlags
-		options                    deploy.ListOptions
-		age, format, usedNamespace string
-		labels                     []string
-		cmd                        *cobra.Command
-	)
-	cmd = s.leaf("list l ls", "List apps with their namespaces", func(ctx context.Context) (err error) {
-		var created resource.Selection
-		if err := created.SetAge(age, time.Now()); err != nil {
-			return err
-		}
-		if options.Labels, err = labelPairs(labels); err != nil {
-			return err
-		}
-		byUse := cmd.Flags().Changed("uses-namespace")
-		options.Exact = byUse || format == "wide" || slices.Contains(s.display.Columns, "resources") || slices.Contains(s.display.Columns, "outputs")
-		var damaged []string
-		apps, err := ask(ctx, s, func(client *deploy.Client) (apps []deploy.Listed, err error) {
-			if !options.AllNamespaces {
-				options.Namespace = cmp.Or(flags.defaultNamespace(), client.Namespace())
-			}
-			apps, damaged, err = client.List(ctx, options)
-			return apps, err
-		})
-		if err != nil {
-			return err
-		}
-		s.console().Warn(damaged...)
-		return s.console().Apps(slices.DeleteFunc(apps, func(listed deploy.Listed) bool {
-			return byUse && !slices.Contains(listed.Namespaces, usedNamespace) ||
-				created.CreatedBefore != nil && !listed.CreatedAt().Before(*created.CreatedBefore) ||
-				created.CreatedAfter != nil && !listed.CreatedAt().After(*created.CreatedAfter)
-		}), options.Namespace, format == "wide")
-	})
+	c := &listCommand{session: s}
+	cmd := s.command("list l ls", "List apps with their namespaces", c.run)
 	cmd.Example = s.examples("ls -A -o wide", "ls -A --uses-namespace shop")
-	flags.addNamespace(cmd.Flags())
-	cmd.Flags().BoolVarP(&options.AllNamespaces, "all-namespaces", "A", false, "List the apps of all namespaces")
-	cmd.Flags().StringVar(&age, "filter-age", "", "Only apps that are older (5m+) or younger (5m-)")
-	cmd.Flags().StringSliceVar(&labels, "filter-labels", nil, "Only apps whose record has all these labels, as key=value")
-	cmd.Flags().StringVar(&usedNamespace, "uses-namespace", "", `Only apps that have a resource in this namespace; "" is cluster scope`)
-	addChoice(cmd, &format, "output", "o", "Add the resource count and the output names", "wide")
+	c.flags = cmd.Flags()
+	c.app.addNamespace(c.flags)
+	c.flags.BoolVarP(&c.allNamespaces, "all-namespaces", "A", false, "List the apps of all namespaces")
+	c.flags.StringVar(&c.age, "filter-age", "", "Only apps that are older (5m+) or younger (5m-)")
+	c.flags.StringSliceVar(&c.labels, "filter-labels", nil, "Only apps whose record has all these labels, as key=value")
+	c.flags.StringVar(&c.usedNamespace, "uses-namespace", "", `Only apps that have a resource in this namespace; "" is cluster scope`)
+	addChoice(cmd, &c.format, "output", "o", "Add the resource count and the output names", "wide")
 	return cmd
+}
+
+func (c *listCommand) run(ctx context.Context) error {
+	var created resource.Selection
+	if err := created.SetAge(c.age, time.Now()); err != nil {
+		return err
+	}
+	labels, err := labelPairs(c.labels)
+	if err != nil {
+		return err
+	}
+	client, err := c.open(ctx)
+	if err != nil {
+		return err
+	}
+	options := deploy.ListOptions{AllNamespaces: c.allNamespaces, Labels: labels, Exact: c.needsInventories()}
+	if !c.allNamespaces {
+		options.Namespace = cmp.Or(c.app.defaultNamespace(), client.Namespace())
+	}
+	apps, warnings, err := client.List(ctx, options)
+	client.printTarget()
+	if err != nil {
+		return err
+	}
+	c.console().Warn(warnings...)
+	apps = slices.DeleteFunc(apps, func(listed deploy.Listed) bool { return !c.selects(listed, created) })
+	return c.console().Apps(apps, options.Namespace, c.format == "wide")
+}
+
+// needsInventories reports whether the answer depends on more than an app's record holds for certain.
+func (c *listCommand) needsInventories() bool {
+	columns := c.display.Columns
+	return c.flags.Changed("uses-namespace") || c.format != "" || slices.Contains(columns, "resources") || slices.Contains(columns, "outputs")
+}
+
+func (c *listCommand) selects(listed deploy.Listed, created resource.Selection) bool {
+	if c.flags.Changed("uses-namespace") && !slices.Contains(listed.Namespaces, c.usedNamespace) {
+		return false
+	}
+	if created.CreatedBefore != nil && !listed.CreatedAt().Before(*created.CreatedBefore) {
+		return false
+	}
+	return created.CreatedAfter == nil || listed.CreatedAt().After(*created.CreatedAfter)
 }
 
 func (s *session) labelCommand() *cobra.Command {
 	var flags appFlags
-	cmd := s.leaf("label", "Print the selector of an app's resources", func(ctx context.Context) error {
+	cmd := s.command("label", "Print the selector of an app's resources", func(ctx context.Context) error {
 		label, err := ask(ctx, s, func(client *deploy.Client) (string, error) { return client.Label(ctx, flags.app()) })
 		if err == nil {
 			s.console().Block(label)
@@ -77,16 +99,18 @@ func (s *session) labelCommand() *cobra.Command {
 func (s *session) renameCommand() *cobra.Command {
 	var flags appFlags
 	var name, namespace string
-	cmd := s.leaf("rename", "Give an app another name, or move its record to another namespace", func(ctx context.Context) error {
+	cmd := s.command("rename", "Give an app another name, or move its record to another namespace", func(ctx context.Context) error {
 		client, err := s.open(ctx)
 		if err != nil {
 			return err
 		}
-		if client.announce(); name == "" && namespace == "" {
+		client.printTarget()
+		if name == "" && namespace == "" {
 			return errors.New("Expected either --new-name or/and --new-namespace to be supplied")
 		}
 		notices, err := client.Rename(ctx, flags.app(), name, namespace, func(from, to deploy.App) error {
-			s.console().Notice(fmt.Sprintf("Renaming '%s' (namespace: %s) to '%s' (namespace: %s) (app changes will not be renamed)", from.Name, from.Namespace, to.Name, to.Namespace))
+			const format = "Renaming '%s' (namespace: %s) to '%s' (namespace: %s) (app changes will not be renamed)"
+			s.console().Notice(fmt.Sprintf(format, from.Name, from.Namespace, to.Name, to.Namespace))
 			return s.console().Confirm(ctx)
 		})
 		s.console().Important(notices...)
@@ -99,13 +123,13 @@ func (s *session) renameCommand() *cobra.Command {
 }
 
 func (s *session) appChangeCommand() *cobra.Command {
-	return parent("app-change ac app-changes appchange appchanges", "Show or trim an app's history", s.trimCommand(), s.historyCommand())
+	return parent("app-change ac app-changes appchange appchanges", "Show or trim an app's history", s.appChangeGCCommand(), s.appChangeListCommand())
 }
 
-func (s *session) historyCommand() *cobra.Command {
+func (s *session) appChangeListCommand() *cobra.Command {
 	var flags appFlags
 	var before, after string
-	cmd := s.leaf("list l ls", "List an app's changes, newest first", func(ctx context.Context) error {
+	cmd := s.command("list l ls", "List an app's changes, newest first", func(ctx context.Context) error {
 		entries, err := ask(ctx, s, func(client *deploy.Client) ([]app.Entry, error) { return client.History(ctx, flags.app()) })
 		if err != nil {
 			return err
@@ -135,10 +159,10 @@ func parseTime(text string) (time.Time, error) {
 	return time.Time{}, fmt.Errorf("unrecognized time format %s, supported formats: %s", text, layouts)
 }
 
-func (s *session) trimCommand() *cobra.Command {
+func (s *session) appChangeGCCommand() *cobra.Command {
 	var flags appFlags
 	var keep int
-	cmd := s.leaf("garbage-collect gc", "Delete an app's oldest changes", func(ctx context.Context) error {
+	cmd := s.command("garbage-collect gc", "Delete an app's oldest changes", func(ctx context.Context) error {
 		if keep < 0 {
 			return errors.New("Expected --max to be at least 0")
 		}
@@ -147,7 +171,8 @@ func (s *session) trimCommand() *cobra.Command {
 			return err
 		}
 		entries, err := client.History(ctx, flags.app())
-		if client.announce(); err != nil {
+		client.printTarget()
+		if err != nil {
 			return err
 		}
 		keep = min(keep, len(entries))

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
-	"strconv"
 	"strings"
 	"time"
 
@@ -18,56 +18,44 @@ import (
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
-// change is a deploy or a delete of one app: plan, show, confirm, apply, report.
+// change is what a deploy and a delete of one app share: plan, show, confirm, apply.
 type change struct {
 	*session
-	app    appFlags
-	files  fileFlags
-	diff   diffFlags
-	filter filterFlags
-	apply  applyFlags
-	review reviewFlags
-	read   deploy.ReadOptions
-	// deploy is nil for a delete.
-	deploy   *deployFlags
+	workflow workflow
+	app      appFlags
+	diff     diffFlags
+	filter   filterFlags
+	apply    applyFlags
+	review   reviewFlags
+	read     deploy.ReadOptions
 	expected *report.Expected
 }
 
-func (s *session) deployCommand() *cobra.Command {
-	c := &change{session: s, deploy: &deployFlags{}}
-	cmd := s.leaf("deploy d dep", "Make an app match its manifests", c.runAlone)
-	cmd.Example = s.examples(
-		"deploy -a web -f config/",
-		"deploy -a web -f config/ --diff-run --diff-changes-yaml",
-		"deploy -a web -f config/ --diff-run -o json > plan.json",
-		"deploy -a web -f config/ --expect-plan plan.json -y",
-	)
-	c.addFlags(cmd)
-	c.files.add(cmd.Flags(), sortHasNoEffect)
-	c.deploy.add(cmd)
-	cmd.Flags().StringVar(&c.deploy.inventoryFile, "inventory-file", "", "Write the app's inventory to this file: JSON if it ends in .json, otherwise YAML")
-	return cmd
+// workflow is the steps in which a deploy and a delete differ.
+type workflow interface {
+	// baseRequest returns the part of the request that only this command has flags for.
+	baseRequest() (deploy.Request, error)
+	plan(context.Context, *deploy.Client, deploy.Request) (*deploy.Plan, error)
+	// check refuses a plan that the command's own flags do not allow.
+	check(*deploy.Plan) error
+	// preflightChecks is nil if the Config decides.
+	preflightChecks() []string
+	applyOptions() deploy.ApplyOptions
+	finishDryRun(*deploy.Plan) error
+	// finish reports a run, which failed if err is set, and returns the command's error.
+	finish(console *render.Console, result *deploy.Result, err error) error
 }
 
-func (s *session) deleteCommand() *cobra.Command {
-	c := &change{session: s}
-	cmd := s.leaf("delete", "Delete an app's resources, then its record", c.runAlone)
-	cmd.Example = s.examples("delete -a web", "delete -a web --filter-kind Job -y")
-	c.addFlags(cmd)
-	return cmd
-}
-
-func (c *change) addFlags(cmd *cobra.Command) {
+func (c *change) addAppAndReviewFlags(cmd *cobra.Command) {
 	c.addAppFlags(cmd, &c.app)
 	c.app.addPrevious(cmd.Flags())
-	c.diff.add(cmd.Flags(), "diff-", c.deploy == nil)
 	c.filter.add(cmd.Flags())
-	c.apply.add(cmd, "", c.deploy == nil)
 	c.review.add(cmd)
 	addReadFlags(cmd.Flags(), &c.read)
 }
 
-func (c *change) runAlone(ctx context.Context) error {
+// runCommand is the whole of the deploy or the delete command.
+func (c *change) runCommand(ctx context.Context) error {
 	c.documentOnly = c.review.format != ""
 	client, err := c.open(ctx)
 	if err != nil {
@@ -92,51 +80,53 @@ func (c *change) exitStatus(changed bool) error {
 	return nil
 }
 
-func (c *change) request() (r deploy.Request, err error) {
-	if c.deploy != nil {
-		if r, err = c.deploy.baseRequest(); err != nil {
-			return r, err
-		}
-	}
-	r.App, r.Files, r.Stdin, r.Placement.Namespace = c.app.app(), c.files.files, c.stdin, c.app.defaultNamespace()
-	r.ReadOptions, r.DryRun, r.AgainstLive = c.read, c.dryRun(), !c.diff.againstLastApplied
-	r.NoWait, r.DeleteTransient, r.AwaitTransient = !c.apply.wait, c.apply.ignored, c.apply.waitIgnored
-	r.DefaultUpdateStrategy, r.AllowDataLoss, r.LockTimeout = plan.Strategy(c.apply.updateStrategy), c.review.allowDataLoss, max(c.review.lockTimeout, time.Nanosecond)
-	if r.Filter, err = c.filter.filter(); err != nil {
+func (c *change) request() (deploy.Request, error) {
+	r, err := c.workflow.baseRequest()
+	if err != nil {
 		return r, err
 	}
-	if c.review.expectPlan != "" {
-		if c.expected, err = report.ReadExpected(c.review.expectPlan); err != nil {
-			return r, err
-		}
+	r.App = c.app.app()
+	r.Stdin = c.stdin
+	r.Placement.Namespace = c.app.defaultNamespace()
+	r.ReadOptions = c.read
+	r.DryRun = c.dryRun()
+	r.AgainstLive = !c.diff.againstLastApplied
+	r.NoWait = !c.apply.wait
+	r.DeleteTransient = c.apply.ignored
+	r.AwaitTransient = c.apply.waitIgnored
+	r.DefaultUpdateStrategy = plan.Strategy(c.apply.updateStrategy)
+	r.AllowDataLoss = c.review.allowDataLoss
+	r.LockTimeout = max(c.review.lockTimeout, time.Nanosecond)
+	r.Filter, err = c.filter.filter()
+	if err != nil {
+		return r, err
 	}
 	r.ChangeFilter, err = resource.ParseChangeFilter(c.diff.filter)
 	return r, err
 }
 
 // run reports whether there were changes.
-func (c *change) run(ctx context.Context, client opening) (bool, error) {
-	defer client.announce()
+func (c *change) run(ctx context.Context, client targetClient) (bool, error) {
+	defer client.printTarget()
 	request, err := c.request()
 	if err != nil {
 		return false, err
 	}
 	request.OnNotice = func(text string) {
-		client.announce()
+		client.printTarget()
 		c.console().Important(text)
 	}
-	options := deploy.ApplyOptions{}
-	if options.Options, err = c.apply.executeOptions(); err != nil {
+	c.expected, err = c.review.readExpected()
+	if err != nil {
 		return false, err
 	}
-	makePlan := client.Plan
-	if c.deploy == nil {
-		makePlan = client.PlanDelete
-	} else if err := c.deploy.checkFiles(); err != nil {
+	options := c.workflow.applyOptions()
+	options.Options, err = c.apply.executeOptions()
+	if err != nil {
 		return false, err
 	}
-	p, err := makePlan(ctx, request)
-	client.announce()
+	p, err := c.workflow.plan(ctx, client.Client, request)
+	client.printTarget()
 	if absent, ok := errors.AsType[*deploy.NotFoundError](err); ok {
 		return false, c.nothingToDelete(absent)
 	} else if err != nil {
@@ -153,7 +143,7 @@ func (c *change) run(ctx context.Context, client opening) (bool, error) {
 			return false, err
 		}
 	}
-	return c.carryOut(ctx, p, options)
+	return c.applyPlan(ctx, p, options)
 }
 
 // errNothingToDelete ends the delete of an absent app, which exits 0 whatever the exit status flags say.
@@ -175,12 +165,18 @@ func (c *change) present(ctx context.Context, p *deploy.Plan, options deploy.App
 			c.debugLine(line)
 		}
 	}
-	if err := c.diff.show(console, report.SourceOf(p), false); err != nil {
+	if err := c.diff.showDiffs(console, report.SourceOf(p)); err != nil {
 		return err
+	}
+	if c.diff.summary {
+		if err := console.Changes(p.Unmasked().Changes, p.Masker); err != nil {
+			return err
+		}
 	}
 	console.Notes(p.Notes)
 	if p.Deleting && p.Partial {
-		console.Notice("App '" + p.App.Name + "' (namespace: " + p.App.Namespace + ") will not be fully deleted because some resources are excluded by filters")
+		const format = "App '%s' (namespace: %s) will not be fully deleted because some resources are excluded by filters"
+		console.Notice(fmt.Sprintf(format, p.App.Name, p.App.Namespace))
 	}
 	if c.review.explain {
 		explanation, err := p.Explain()
@@ -206,28 +202,30 @@ func (c *change) publish(p *deploy.Plan) error {
 		return nil
 	}
 	document, err := c.report(p)
-	if err == nil && c.review.format != "" {
+	if err != nil {
+		return err
+	}
+	if c.review.format != "" {
 		var content strings.Builder
-		if err = document.Write(&content, c.review.format); err == nil {
-			err = render.Document(c.stdout, content.String())
+		if err := document.Write(&content, c.review.format); err != nil {
+			return err
+		}
+		if err := render.Document(c.stdout, content.String()); err != nil {
+			return err
 		}
 	}
-	if err == nil && c.expected != nil {
-		err = document.Match(c.expected)
+	if c.expected == nil {
+		return nil
 	}
-	return err
+	return document.Match(c.expected)
 }
 
 func (c *change) check(ctx context.Context, p *deploy.Plan, options deploy.ApplyOptions) error {
-	if c.deploy != nil && c.deploy.allowCheck {
-		if err := p.CheckAllowed(c.deploy.allowance); err != nil {
-			return err
-		}
+	if err := c.workflow.check(p); err != nil {
+		return err
 	}
-	if c.deploy != nil && !c.dryRun() && len(p.Changes) > 0 {
-		if err := p.Preflight(ctx, c.deploy.preflightChecks()); err != nil {
-			return err
-		}
+	if err := c.preflight(ctx, p); err != nil {
+		return err
 	}
 	if c.review.serverCheck {
 		result, err := p.ServerCheck(ctx, options.Options)
@@ -243,14 +241,24 @@ func (c *change) check(ctx context.Context, p *deploy.Plan, options deploy.Apply
 	return p.CheckRejections(options.Options)
 }
 
-func (c *change) finishDryRun(ctx context.Context, p *deploy.Plan) error {
-	if c.deploy != nil {
-		if err := c.deploy.writeFiles(p.Metadata, p.Inventory); err != nil {
-			return err
-		}
-	}
-	if !c.diff.ui {
+// preflight leaves the check of permissions out of a dry run, whose account is often one that may only read.
+func (c *change) preflight(ctx context.Context, p *deploy.Plan) error {
+	if len(p.Changes) == 0 {
 		return nil
+	}
+	if !c.dryRun() {
+		return p.Preflight(ctx, c.workflow.preflightChecks())
+	}
+	skipped, err := p.PreflightReadOnly(ctx, c.workflow.preflightChecks())
+	for _, name := range skipped {
+		c.console().Notice("The preflight check " + name + " is about the account that deploys, so a dry run leaves it out")
+	}
+	return err
+}
+
+func (c *change) finishDryRun(ctx context.Context, p *deploy.Plan) error {
+	if err := c.workflow.finishDryRun(p); err != nil || !c.diff.ui {
+		return err
 	}
 	document, err := c.report(p)
 	if err != nil {
@@ -259,11 +267,8 @@ func (c *change) finishDryRun(ctx context.Context, p *deploy.Plan) error {
 	return document.Serve(ctx, func(url string) { c.console().Important("Serving the plan at " + url + " (press Ctrl-C to stop)") })
 }
 
-func (c *change) carryOut(ctx context.Context, p *deploy.Plan, options deploy.ApplyOptions) (bool, error) {
+func (c *change) applyPlan(ctx context.Context, p *deploy.Plan, options deploy.ApplyOptions) (bool, error) {
 	console := c.console()
-	if c.deploy != nil {
-		options.Logs, options.AllLogs, options.History = c.deploy.logs, c.deploy.logs && c.deploy.allLogs, cmp.Or(c.deploy.history, -1)
-	}
 	options.Approve = func(next *deploy.Plan) error {
 		// A document on stdout is the record of what was applied, and cannot be taken back.
 		if !c.display.Yes || c.review.format != "" {
@@ -272,45 +277,16 @@ func (c *change) carryOut(ctx context.Context, p *deploy.Plan, options deploy.Ap
 		console.Notice("Another run changed the app after the plan was made. This is the new plan:")
 		return c.present(ctx, next, options)
 	}
-	var done func()
-	options.OnEvent, done = console.Progress()
+	onEvent, done := console.Progress()
+	options.OnEvent = onEvent
 	result, err := p.Apply(ctx, options)
 	done()
 	if absent, ok := errors.AsType[*deploy.NotFoundError](err); ok {
 		console.Notice(absent.Brief())
 		return false, nil
 	}
-	if result == nil || c.deploy == nil {
+	if result == nil {
 		return len(p.Changes) > 0, err
 	}
-	if result.Trimmed > 0 {
-		console.Notice("Deleted " + strconv.Itoa(result.Trimmed) + " older app changes")
-	}
-	if err == nil {
-		console.Notes(result.NotReady)
-		err = console.ClosingOutputs(result.Outputs)
-	}
-	filesErr := c.deploy.writeFiles(func() []byte { return result.Metadata }, func() deploy.Inventory { return result.Inventory })
-	return len(result.Plan.Changes) > 0, errors.Join(err, filesErr)
-}
-
-// show prints changes in each of the forms that the flags ask for.
-func (f *diffFlags) show(console *render.Console, source report.Source, offline bool) error {
-	source.Unmasked = !f.mask
-	if f.yaml {
-		documents, err := source.YAML()
-		if err != nil {
-			return err
-		}
-		console.Block(documents...)
-	}
-	if f.changes {
-		if err := console.Diffs(source, f.context, f.lineNumbers); err != nil {
-			return err
-		}
-	}
-	if f.summary {
-		return console.Changes(source.Changes, source.Masker, offline)
-	}
-	return nil
+	return len(result.Plan.Changes) > 0, c.workflow.finish(console, result, err)
 }

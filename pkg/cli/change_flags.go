@@ -16,6 +16,7 @@ import (
 	"github.com/davit-deploy/davit/pkg/plan"
 	"github.com/davit-deploy/davit/pkg/preflight"
 	"github.com/davit-deploy/davit/pkg/prepare"
+	"github.com/davit-deploy/davit/pkg/render"
 	"github.com/davit-deploy/davit/pkg/report"
 )
 
@@ -29,30 +30,36 @@ type diffFlags struct {
 	filter                 string
 }
 
-// add takes an empty prefix for the offline diff.
-func (f *diffFlags) add(flags *pflag.FlagSet, prefix string, deleting bool) {
-	baselineHelp := "Leave the server's defaults out of the comparison; false compares with live objects as they are"
-	if deleting {
-		baselineHelp = noEffect + "a delete compares nothing"
-	}
-	onCluster := func(help string) string {
-		if prefix == "" {
-			return noEffect + "there is no cluster and nothing to apply"
-		}
-		return help
-	}
+func (f *diffFlags) add(flags *pflag.FlagSet, prefix string) {
 	flags.BoolVarP(&f.changes, prefix+"changes", "c", false, "Show each change as a text diff")
 	flags.BoolVar(&f.yaml, prefix+"changes-yaml", false, "Show each object as it will be sent, after rebasing")
 	flags.BoolVar(&f.summary, prefix+"summary", true, "Show the table of changes")
-	flags.BoolVar(&f.run, prefix+"run", false, onCluster("Stop after the plan; only read from the cluster"))
-	flags.BoolVar(&f.exitStatus, prefix+"exit-status", false, onCluster("With --diff-run, exit 2 if there are no changes and 3 if there are"))
+	flags.BoolVar(&f.run, prefix+"run", false, "Stop after the plan; only read from the cluster")
+	flags.BoolVar(&f.exitStatus, prefix+"exit-status", false, "With --diff-run, exit 2 if there are no changes and 3 if there are")
 	flags.IntVar(&f.context, prefix+"context", 2, "Unchanged lines to show around a change; negative shows all")
 	flags.BoolVar(&f.lineNumbers, prefix+"line-numbers", true, "Number the lines of a text diff")
 	flags.BoolVar(&f.mask, prefix+"mask", true, "Hide the values of Secrets and of fields that mask rules name")
-	flags.BoolVar(&f.againstLastApplied, prefix+"against-last-applied", true, onCluster(baselineHelp))
+	flags.BoolVar(&f.againstLastApplied, prefix+"against-last-applied", true,
+		"Leave the server's defaults out of the comparison; false compares with live objects as they are")
 	flags.Bool(prefix+"anchored", false, noEffect+"text diffs are always fast")
 	flags.StringVar(&f.filter, prefix+"filter", "", `Keep only the changes that match this JSON: {"ops":["add"]}`)
-	flags.BoolVar(&f.ui, prefix+"ui-alpha", false, onCluster("Serve the plan as a web page on a loopback port, and apply nothing"))
+	flags.BoolVar(&f.ui, prefix+"ui-alpha", false, "Serve the plan as a web page on a loopback port, and apply nothing")
+}
+
+// showDiffs prints the objects and the text diffs, if the flags ask for them.
+func (f *diffFlags) showDiffs(console *render.Console, source report.Source) error {
+	source.Unmasked = !f.mask
+	if f.yaml {
+		documents, err := source.YAML()
+		if err != nil {
+			return err
+		}
+		console.Block(documents...)
+	}
+	if !f.changes {
+		return nil
+	}
+	return console.Diffs(source, f.context, f.lineNumbers)
 }
 
 // applyFlags say how changes are carried out.
@@ -64,17 +71,14 @@ type applyFlags struct {
 	exitOnApply, exitOnWait    bool
 }
 
-func (f *applyFlags) add(cmd *cobra.Command, prefix string, deleting bool) {
+// add takes the default of --wait-ignored from f.
+func (f *applyFlags) add(cmd *cobra.Command, prefix string) {
 	flags := cmd.Flags()
-	strategyHelp := "Update strategy of resources that name none"
-	if deleting {
-		strategyHelp = noEffect + "a delete updates nothing. Accepts"
-	}
 	var strategies []string
 	for _, strategy := range plan.UpdateStrategies {
 		strategies = append(strategies, string(strategy))
 	}
-	addChoice(cmd, &f.updateStrategy, prefix+"apply-default-update-strategy", "", strategyHelp, strategies...)
+	addChoice(cmd, &f.updateStrategy, prefix+"apply-default-update-strategy", "", "Update strategy of resources that name none", strategies...)
 	flags.DurationVar(&f.options.ApplyTimeout, prefix+"apply-timeout", execute.DefaultTimeout, "How long to retry a write that can succeed later")
 	flags.DurationVar(&f.options.ApplyInterval, prefix+"apply-check-interval", execute.DefaultApplyInterval, "Longest pause between the retries of a write")
 	flags.IntVar(&f.options.Concurrency, prefix+"apply-concurrency", cluster.MaxInFlight, "Most writes at once; fewer are sent if the server sheds load")
@@ -83,11 +87,18 @@ func (f *applyFlags) add(cmd *cobra.Command, prefix string, deleting bool) {
 	flags.BoolVar(&f.exitOnApply, prefix+"exit-early-on-apply-error", true, "Stop at the first failed write; false finishes what does not depend on it")
 	flags.BoolVar(&f.exitOnWait, prefix+"exit-early-on-wait-error", true, "Stop at the first failed wait; false finishes what does not depend on it")
 	flags.BoolVar(&f.wait, prefix+"wait", true, "Wait until resources are ready, or gone")
-	flags.BoolVar(&f.waitIgnored, prefix+"wait-ignored", deleting, "Also wait until the resources that the cluster made for deleted ones are gone")
+	flags.BoolVar(&f.waitIgnored, prefix+"wait-ignored", f.waitIgnored, "Also wait until the resources that the cluster made for deleted ones are gone")
 	flags.DurationVar(&f.options.WaitTimeout, prefix+"wait-timeout", execute.DefaultTimeout, "How long to wait since a change last finished")
 	flags.DurationVar(&f.options.ResourceTimeout, prefix+"wait-resource-timeout", 0, "How long to wait for each resource; 0 is no limit")
 	flags.DurationVar(&f.options.WaitInterval, prefix+"wait-check-interval", execute.DefaultWaitInterval, "Time between progress reports, and between polls where watching is not allowed")
 	flags.IntVar(&f.options.WaitConcurrency, prefix+"wait-concurrency", cluster.MaxInFlight, "Most polls at once")
+}
+
+// addForDelete adds the flags with the defaults and the help of a delete.
+func (f *applyFlags) addForDelete(cmd *cobra.Command, prefix string) {
+	f.waitIgnored = true
+	f.add(cmd, prefix)
+	markNoEffect(cmd.Flags(), "a delete updates nothing", prefix+"apply-default-update-strategy")
 }
 
 func (f *applyFlags) executeOptions() (execute.Options, error) {
@@ -95,11 +106,14 @@ func (f *applyFlags) executeOptions() (execute.Options, error) {
 	if options.Concurrency < 1 || options.WaitConcurrency < 1 {
 		return options, errors.New("Expected --apply-concurrency and --wait-concurrency to be at least 1")
 	}
-	options.ContinueAfterApplyError, options.ContinueAfterWaitError = !f.exitOnApply, !f.exitOnWait
+	options.ContinueAfterApplyError = !f.exitOnApply
+	options.ContinueAfterWaitError = !f.exitOnWait
 	// To the API a zero is the default; on the command line it is no time at all.
-	options.ApplyTimeout, options.WaitTimeout = max(options.ApplyTimeout, time.Nanosecond), max(options.WaitTimeout, time.Nanosecond)
+	options.ApplyTimeout = max(options.ApplyTimeout, time.Nanosecond)
+	options.WaitTimeout = max(options.WaitTimeout, time.Nanosecond)
 	const shortestInterval = 10 * time.Millisecond
-	options.ApplyInterval, options.WaitInterval = max(options.ApplyInterval, shortestInterval), max(options.WaitInterval, shortestInterval)
+	options.ApplyInterval = max(options.ApplyInterval, shortestInterval)
+	options.WaitInterval = max(options.WaitInterval, shortestInterval)
 	return options, nil
 }
 
@@ -124,9 +138,18 @@ func (f *reviewFlags) add(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.expectPlan, "expect-plan", "", "Go on only if the plan equals this one, saved from -o json")
 }
 
+// readExpected returns nil if no plan is expected.
+func (f *reviewFlags) readExpected() (*report.Expected, error) {
+	if f.expectPlan == "" {
+		return nil, nil
+	}
+	return report.ReadExpected(f.expectPlan)
+}
+
 // deployFlags are those that a delete does not have.
 type deployFlags struct {
 	request                        deploy.Request
+	files                          fileFlags
 	mapNamespaces, labels, checks  []string
 	allowCheck                     bool
 	allowance                      prepare.Allowance
@@ -140,8 +163,10 @@ type deployFlags struct {
 }
 
 func (f *deployFlags) add(cmd *cobra.Command) {
-	flags, r := cmd.Flags(), &f.request
-	f.flags, f.prune = flags, "last"
+	flags := cmd.Flags()
+	r := &f.request
+	f.flags = flags
+	f.prune = "last"
 	flags.BoolVarP(&r.Patch, "patch", "p", false, "Only add and update; leave alone what the input does not name")
 	flags.StringVar(&r.Placement.Into, "into-ns", "", "Put every namespaced resource into this namespace")
 	flags.StringSliceVar(&f.mapNamespaces, "map-ns", nil, "Rename namespaces, as src=dst; every namespace needs an entry")
@@ -170,20 +195,25 @@ func (f *deployFlags) add(cmd *cobra.Command) {
 
 func (f *deployFlags) baseRequest() (r deploy.Request, err error) {
 	r = f.request
-	r.SkipDefaultScoping, r.SkipLookup, r.RefuseAdoption = !f.defaultScoping, !f.lookUp, !f.adopt
+	r.Files = f.files.files
+	r.SkipDefaultScoping = !f.defaultScoping
+	r.SkipLookup = !f.lookUp
+	r.RefuseAdoption = !f.adopt
 	if f.prune == "first" {
 		r.Prune = order.PruneFirst
 	}
 	if len(f.takeOverOnlyFrom) > 0 && !r.TakeOver {
 		return r, errors.New("Expected --dangerous-override-ownership-of-existing-resources to be given with --ownership-override-allowed-apps")
 	}
-	if r.TakeOverFrom = slices.Concat(f.takeOverFrom, f.takeOverOnlyFrom); len(r.TakeOverFrom) > 0 {
+	r.TakeOverFrom = slices.Concat(f.takeOverFrom, f.takeOverOnlyFrom)
+	if len(r.TakeOverFrom) > 0 {
 		r.TakeOver = false
 	}
 	if f.history < 0 || r.LookupConcurrency < 1 {
 		return r, errors.New("Expected --app-changes-max-to-keep to be at least 0, and --existing-non-labeled-resources-check-concurrency at least 1")
 	}
-	if r.Labels, err = labelPairs(f.labels); err != nil {
+	r.Labels, err = labelPairs(f.labels)
+	if err != nil {
 		return r, err
 	}
 	r.Placement.Map, err = pairs(f.mapNamespaces, func(item string) error {

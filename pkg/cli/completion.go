@@ -12,9 +12,11 @@ import (
 )
 
 func (s *session) completionCommand() *cobra.Command {
-	cmd := s.leaf("completion", "Print the completion script for a shell", nil)
-	cmd.Use, cmd.Example = "completion bash|zsh|fish|powershell", "  source <("+s.program+" completion bash)"
-	cmd.ValidArgsFunction, cmd.ValidArgs = nil, []string{"bash", "zsh", "fish", "powershell"}
+	cmd := s.command("completion", "Print the completion script for a shell", nil)
+	cmd.Use = "completion bash|zsh|fish|powershell"
+	cmd.Example = "  source <(" + s.program + " completion bash)"
+	cmd.ValidArgsFunction = nil
+	cmd.ValidArgs = []string{"bash", "zsh", "fish", "powershell"}
 	cmd.Args = cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		root := cmd.Root()

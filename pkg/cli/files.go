@@ -52,20 +52,27 @@ func (f *deployFlags) writeFiles(metadata func() []byte, inventory func() deploy
 
 // replaceFile lets a reader see the old content or the new, never a part.
 func replaceFile(path string, content []byte) error {
+	if err := writeAtomically(path, content); err != nil {
+		return fmt.Errorf("Writing %s: %w", path, err)
+	}
+	return nil
+}
+
+func writeAtomically(path string, content []byte) error {
+	info, err := os.Stat(path)
+	existed := err == nil
+	if existed && !info.Mode().IsRegular() {
+		return os.WriteFile(path, content, 0o666) // a pipe or a device, such as /dev/stdout, must not be replaced
+	}
 	target, err := filepath.EvalSymlinks(path)
 	if err != nil {
 		target = path
 	}
-	info, statErr := os.Stat(path)
-	if statErr == nil && !info.Mode().IsRegular() {
-		err = os.WriteFile(path, content, 0o666) // a pipe or a device, such as /dev/stdout, must not be replaced
-	} else if err = atomic.WriteFile(target, bytes.NewReader(content)); err == nil && statErr != nil {
-		err = os.Chmod(target, 0o644)
+	err = atomic.WriteFile(target, bytes.NewReader(content))
+	if err != nil || existed {
+		return err
 	}
-	if err != nil {
-		return fmt.Errorf("Writing %s: %w", path, err)
-	}
-	return nil
+	return os.Chmod(target, 0o644)
 }
 
 // encode takes "json" or "yaml".

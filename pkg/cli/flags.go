@@ -19,6 +19,13 @@ import (
 // noEffect marks, in their help, the flags that are accepted only so that kapp's command lines run.
 const noEffect = "Has no effect: "
 
+// markNoEffect replaces the help of flags that a command accepts and has no use for.
+func markNoEffect(flags *pflag.FlagSet, reason string, names ...string) {
+	for _, name := range names {
+		flags.Lookup(name).Usage = noEffect + reason
+	}
+}
+
 type appFlags struct {
 	name, namespace, appNamespace, previous string
 }
@@ -47,8 +54,10 @@ func (f *appFlags) defaultNamespace() string { return cmp.Or(f.namespace, os.Get
 
 func (f *appFlags) app() deploy.App {
 	return deploy.App{
-		Name: f.name, Namespace: cmp.Or(f.appNamespace, f.defaultNamespace()), Previous: f.previous,
-		Suffixed: strings.EqualFold(os.Getenv("KAPP_FQ_CONFIGMAP_NAMES"), "true"),
+		Name:      f.name,
+		Namespace: cmp.Or(f.appNamespace, f.defaultNamespace()),
+		Previous:  f.previous,
+		Suffixed:  strings.EqualFold(os.Getenv("KAPP_FQ_CONFIGMAP_NAMES"), "true"),
 	}
 }
 

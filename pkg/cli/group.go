@@ -16,102 +16,175 @@ import (
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
-// group deploys or deletes the apps that share a group label.
+// group is the apps that share a group label.
 type group struct {
-	change
-	name, directory string
-	deleteApply     applyFlags
+	*session
+	name string
+	// template has the flags with which each app is deployed or deleted.
+	template change
+}
+
+// groupDeploy deploys each folder as an app, and deletes the group's other apps.
+type groupDeploy struct {
+	group       group
+	directory   string
+	flags       deployFlags
+	deleteApply applyFlags
 }
 
 func (s *session) appGroupCommand() *cobra.Command {
-	deployer, deleter := &group{change: change{session: s, deploy: &deployFlags{}}}, &group{change: change{session: s}}
-	deployCmd := s.leaf("deploy d dep", "Deploy each subfolder as the app <group>-<folder>, and delete the group's other apps", deployer.run)
-	deployer.addFlags(deployCmd)
-	deployer.filter.add(deployCmd.Flags())
-	deployer.deploy.add(deployCmd)
-	deployer.deleteApply.add(deployCmd, "delete-", true)
-	deployCmd.Flags().StringVarP(&deployer.directory, "directory", "d", "", "Folder whose subfolders are the apps")
-	deleteCmd := s.leaf("delete", "Delete every app of a group", deleter.run)
-	deleter.addFlags(deleteCmd)
-	return parent("app-group ag appgroup", "Deploy or delete several apps together", deleteCmd, deployCmd)
+	return parent("app-group ag appgroup", "Deploy or delete several apps together", s.groupDeleteCommand(), s.groupDeployCommand())
+}
+
+func (s *session) groupDeleteCommand() *cobra.Command {
+	g := &group{session: s, template: change{session: s, workflow: deletion{}}}
+	cmd := s.command("delete", "Delete every app of a group", g.deleteAll)
+	g.addFlags(cmd)
+	g.template.addDeleteFlags(cmd)
+	return cmd
+}
+
+func (s *session) groupDeployCommand() *cobra.Command {
+	d := &groupDeploy{group: group{session: s, template: change{session: s}}}
+	cmd := s.command("deploy d dep", "Deploy each subfolder as the app <group>-<folder>, and delete the group's other apps", d.run)
+	d.group.addFlags(cmd)
+	d.group.template.addDeployFlags(cmd)
+	d.group.template.filter.add(cmd.Flags())
+	d.flags.add(cmd)
+	d.deleteApply.addForDelete(cmd, "delete-")
+	cmd.Flags().StringVarP(&d.directory, "directory", "d", "", "Folder whose subfolders are the apps")
+	return cmd
 }
 
 func (g *group) addFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVarP(&g.name, "group", "g", "", "Name of the group")
-	g.app.addNamespaces(cmd.Flags())
-	g.diff.add(cmd.Flags(), "diff-", g.deploy == nil)
-	g.apply.add(cmd, "", g.deploy == nil)
-	g.review.addForAnyApps(cmd.Flags())
+	g.template.app.addNamespaces(cmd.Flags())
+	g.template.review.addForAnyApps(cmd.Flags())
 }
 
-func (g *group) run(ctx context.Context) error {
-	if g.name == "" {
-		return errors.New("Expected group name to be non-empty")
+var errNoGroupName = errors.New("Expected group name to be non-empty")
+
+func (g *group) namespace(client targetClient) string {
+	return cmp.Or(g.template.app.app().Namespace, client.Namespace())
+}
+
+// members returns the names of the group's apps.
+func (g *group) members(ctx context.Context, client targetClient) ([]string, error) {
+	options := deploy.ListOptions{Namespace: g.namespace(client), Labels: map[string]string{resource.LabelAppGroup: g.name}}
+	apps, warnings, err := client.List(ctx, options)
+	g.console().Warn(warnings...)
+	var names []string
+	for _, listed := range apps {
+		names = append(names, listed.Name)
 	}
-	var folders []string
-	remover := g.change
-	if g.deploy != nil {
-		var err error
-		if folders, err = g.folders(); err != nil {
-			return err
-		}
-		g.deploy.labels = append(g.deploy.labels, resource.LabelAppGroup+"="+g.name)
-		remover.deploy, remover.apply = nil, g.deleteApply
+	return names, err
+}
+
+func (g *group) deleteAll(ctx context.Context) error {
+	if g.name == "" {
+		return errNoGroupName
 	}
 	client, err := g.open(ctx)
 	if err != nil {
 		return err
 	}
-	defer client.announce()
-	namespace := cmp.Or(g.app.app().Namespace, client.Namespace())
-	members, damaged, err := client.List(ctx, deploy.ListOptions{Namespace: namespace, Labels: map[string]string{resource.LabelAppGroup: g.name}})
+	defer client.printTarget()
+	members, err := g.members(ctx, client)
 	if err != nil {
 		return err
 	}
-	g.console().Warn(damaged...)
-	deployed, deleted := false, false
-	for _, folder := range folders {
-		one := g.change
-		one.app.name, one.files.files = g.name+"-"+folder, []string{filepath.Join(g.directory, folder)}
-		g.console().Notice(fmt.Sprintf("--- deploying app '%s' (namespace: %s) from %s", one.app.name, namespace, one.files.files[0]))
-		changed, err := one.run(ctx, client)
-		if deployed = deployed || changed; err != nil {
-			return err
-		}
-	}
-	client.announce()
-	for _, member := range members {
-		if folder, _ := strings.CutPrefix(member.Name, g.name+"-"); slices.Contains(folders, folder) || g.deploy != nil && g.deploy.request.Patch {
-			continue
-		}
-		remover.app.name = member.Name
-		g.console().Notice(fmt.Sprintf("--- deleting app '%s' (namespace: %s)", member.Name, namespace))
-		changed, err := remover.run(ctx, client)
-		if deleted = deleted || changed; err != nil && !errors.Is(err, errNothingToDelete) {
-			return err
-		}
-	}
-	return cmp.Or(g.exitStatus(deployed || deleted), remover.exitStatus(deleted))
+	changed, err := g.delete(ctx, client, g.template, members)
+	return cmp.Or(err, g.template.exitStatus(changed))
 }
 
-func (g *group) folders() ([]string, error) {
-	entries, err := os.ReadDir(g.directory)
+// delete reports whether there were changes.
+func (g *group) delete(ctx context.Context, client targetClient, remover change, apps []string) (bool, error) {
+	client.printTarget()
+	anyChanged := false
+	for _, name := range apps {
+		remover.app.name = name
+		g.console().Notice(fmt.Sprintf("--- deleting app '%s' (namespace: %s)", name, g.namespace(client)))
+		changed, err := remover.run(ctx, client)
+		if err != nil && !errors.Is(err, errNothingToDelete) {
+			return false, err
+		}
+		anyChanged = anyChanged || changed
+	}
+	return anyChanged, nil
+}
+
+func (d *groupDeploy) run(ctx context.Context) error {
+	g := &d.group
+	if g.name == "" {
+		return errNoGroupName
+	}
+	folders, err := d.folders()
 	if err != nil {
-		return nil, fmt.Errorf("Reading directory '%s': %w", g.directory, err)
+		return err
+	}
+	client, err := g.open(ctx)
+	if err != nil {
+		return err
+	}
+	defer client.printTarget()
+	members, err := g.members(ctx, client)
+	if err != nil {
+		return err
+	}
+	deployed, err := d.deploy(ctx, client, folders)
+	if err != nil {
+		return err
+	}
+	unwanted := slices.DeleteFunc(members, func(name string) bool {
+		return d.flags.request.Patch || slices.Contains(folders, strings.TrimPrefix(name, g.name+"-"))
+	})
+	remover := g.template
+	remover.workflow = deletion{}
+	remover.apply = d.deleteApply
+	deleted, err := g.delete(ctx, client, remover, unwanted)
+	return cmp.Or(err, g.template.exitStatus(deployed || deleted), remover.exitStatus(deleted))
+}
+
+// deploy reports whether there were changes.
+func (d *groupDeploy) deploy(ctx context.Context, client targetClient, folders []string) (bool, error) {
+	g := &d.group
+	flags := d.flags
+	flags.labels = append(flags.labels, resource.LabelAppGroup+"="+g.name)
+	anyChanged := false
+	for _, folder := range folders {
+		path := filepath.Join(d.directory, folder)
+		flags.files.files = []string{path}
+		one := g.template
+		one.workflow = &flags
+		one.app.name = g.name + "-" + folder
+		g.console().Notice(fmt.Sprintf("--- deploying app '%s' (namespace: %s) from %s", one.app.name, g.namespace(client), path))
+		changed, err := one.run(ctx, client)
+		if err != nil {
+			return false, err
+		}
+		anyChanged = anyChanged || changed
+	}
+	return anyChanged, nil
+}
+
+func (d *groupDeploy) folders() ([]string, error) {
+	entries, err := os.ReadDir(d.directory)
+	if err != nil {
+		return nil, fmt.Errorf("Reading directory '%s': %w", d.directory, err)
 	}
 	var folders []string
 	for _, entry := range entries {
 		// A link that leads nowhere must not pass for a folder that was removed.
-		info, err := os.Stat(filepath.Join(g.directory, entry.Name()))
+		info, err := os.Stat(filepath.Join(d.directory, entry.Name()))
 		if err != nil {
-			return nil, fmt.Errorf("Reading directory '%s': %w", g.directory, err)
+			return nil, fmt.Errorf("Reading directory '%s': %w", d.directory, err)
 		} else if info.IsDir() && !strings.HasPrefix(entry.Name(), ".") {
 			folders = append(folders, entry.Name())
 		}
 	}
-	if len(folders) == 0 && !g.deploy.request.AllowEmpty {
+	if len(folders) == 0 && !d.flags.request.AllowEmpty {
 		return nil, fmt.Errorf("Directory '%s' has no subdirectories, so every app of the group would be deleted. "+
-			"Refusing to continue unless --dangerous-allow-empty-list-of-resources is specified", g.directory)
+			"Refusing to continue unless --dangerous-allow-empty-list-of-resources is specified", d.directory)
 	}
 	return folders, nil
 }

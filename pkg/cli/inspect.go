@@ -37,7 +37,8 @@ func (f sensitiveFlag) shown(objects []*resource.Object, masker *mask.Masker) []
 	if f {
 		return objects
 	}
-	view, hidden := masker.View(), make([]*resource.Object, len(objects))
+	view := masker.View()
+	hidden := make([]*resource.Object, len(objects))
 	for i, obj := range objects {
 		hidden[i] = view.Hide(obj)
 	}
@@ -52,15 +53,17 @@ func (s *session) inspectCommand() *cobra.Command {
 		raw, status, tree, managedFields bool
 		sensitive                        sensitiveFlag
 	)
-	cmd := s.leaf("inspect i is insp", "Show an app's live resources, and what the cluster made for them", func(ctx context.Context) (err error) {
-		if options.Filter, err = filter.filter(); err != nil {
+	cmd := s.command("inspect i is insp", "Show an app's live resources, and what the cluster made for them", func(ctx context.Context) (err error) {
+		options.Filter, err = filter.filter()
+		if err != nil {
 			return err
 		}
 		found, err := s.inspect(ctx, &flags, options)
 		if err != nil {
 			return err
 		}
-		source, objects := "app '"+shownName(flags.name)+"'", render.Sorted(found.Objects)
+		source := "app '" + shownName(flags.name) + "'"
+		objects := render.Sorted(found.Objects)
 		switch {
 		case raw:
 			return s.console().Raw(sensitive.shown(rawForms(objects, managedFields), found.Masker))
@@ -69,7 +72,7 @@ func (s *session) inspectCommand() *cobra.Command {
 		case tree:
 			return s.console().Tree(source, objects, found.Masker)
 		}
-		return s.console().Resources(source, objects, found.Masker, true)
+		return s.console().Resources(source, objects, found.Masker)
 	})
 	s.addAppFlags(cmd, &flags)
 	filter.add(cmd.Flags())
@@ -109,7 +112,7 @@ func (s *session) configMapCommand() *cobra.Command {
 	var flags appFlags
 	var values bool
 	var sensitive sensitiveFlag
-	list := s.leaf("list l ls", "List the keys of an app's ConfigMaps", func(ctx context.Context) error {
+	list := s.command("list l ls", "List the keys of an app's ConfigMaps", func(ctx context.Context) error {
 		found, err := s.inspect(ctx, &flags, deploy.InspectOptions{Kinds: []resource.GroupKind{resource.ConfigMap}})
 		if err != nil {
 			return err
@@ -124,7 +127,7 @@ func (s *session) configMapCommand() *cobra.Command {
 
 func (s *session) serviceAccountCommand() *cobra.Command {
 	var flags appFlags
-	list := s.leaf("list l ls", "List an app's service accounts with their bindings and roles", func(ctx context.Context) error {
+	list := s.command("list l ls", "List an app's service accounts with their bindings and roles", func(ctx context.Context) error {
 		found, err := s.inspect(ctx, &flags, deploy.InspectOptions{Kinds: slices.Clone(render.AccountKinds)})
 		if err != nil {
 			return err
@@ -139,7 +142,7 @@ func (s *session) logsCommand() *cobra.Command {
 	var flags appFlags
 	var options deploy.LogOptions
 	var containerTag bool
-	cmd := s.leaf("logs", "Print the logs of an app's Pods", func(ctx context.Context) error {
+	cmd := s.command("logs", "Print the logs of an app's Pods", func(ctx context.Context) error {
 		if options.Lines < 1 && !options.Follow {
 			return errors.New("Expected --lines to be greater than zero since --follow is not specified")
 		}
@@ -147,7 +150,7 @@ func (s *session) logsCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		client.announce()
+		client.printTarget()
 		ctx, stop := context.WithCancelCause(ctx)
 		defer stop(nil)
 		options.NoContainerTag = !containerTag

@@ -24,14 +24,16 @@ func printDocument[T deploy.Inventory | []listedOutput | listedOutput](s *sessio
 
 // forDocument keeps stdout for what a program will read, and spares the lines that frame a table.
 func (s *session) forDocument() {
-	s.documentOnly, s.closesWithSuccess, s.display.JSON = true, false, false
+	s.documentOnly = true
+	s.closesWithSuccess = false
+	s.display.JSON = false
 }
 
 func (s *session) inventoryCommand() *cobra.Command {
 	var flags appFlags
 	var options deploy.ReadOptions
 	var format string
-	cmd := s.leaf("inventory", "Show the namespaces, kinds and resources that an app consists of", func(ctx context.Context) error {
+	cmd := s.command("inventory", "Show the namespaces, kinds and resources that an app consists of", func(ctx context.Context) error {
 		asDocument := format == "json" || format == "yaml"
 		if asDocument {
 			s.forDocument()
@@ -79,8 +81,9 @@ type outputsCommand struct {
 
 func (s *session) outputsCommand() *cobra.Command {
 	c := &outputsCommand{session: s}
-	cmd := s.leaf("outputs", "List the values that an app produced, or print one", c.run)
-	cmd.Use, cmd.Example = "outputs [NAME]", s.examples("outputs -a web", "outputs -a web address", "outputs -a web password --show-sensitive")
+	cmd := s.command("outputs", "List the values that an app produced, or print one", c.run)
+	cmd.Use = "outputs [NAME]"
+	cmd.Example = s.examples("outputs -a web", "outputs -a web address", "outputs -a web password --show-sensitive")
 	cmd.Args = cobra.MatchAll(cobra.MaximumNArgs(1), func(_ *cobra.Command, args []string) error {
 		c.name = strings.Join(args, "")
 		return nil
@@ -116,7 +119,8 @@ func (c *outputsCommand) run(ctx context.Context) error {
 }
 
 func (c *outputsCommand) printOne(ctx context.Context) error {
-	if c.closesWithSuccess = false; c.format != "" {
+	c.closesWithSuccess = false
+	if c.format != "" {
 		c.forDocument()
 	}
 	client, err := c.connect()
@@ -134,8 +138,10 @@ func (c *outputsCommand) printOne(ctx context.Context) error {
 	output := outputs[at]
 	if output.Sensitive && !c.showSensitive {
 		return fmt.Errorf("Output '%s' is sensitive; pass --show-sensitive to print it", c.name)
-	} else if output.Sensitive {
-		if output, err = client.Reveal(ctx, output); err != nil {
+	}
+	if output.Sensitive {
+		output, err = client.Reveal(ctx, output)
+		if err != nil {
 			return err
 		}
 	}

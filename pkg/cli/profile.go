@@ -21,7 +21,8 @@ func (s *session) startProfile() (err error) {
 	} else if p.kind != "cpu" && pprof.Lookup(p.kind) == nil {
 		return fmt.Errorf("unknown profile '%s'", p.kind)
 	}
-	if p.file, err = os.Create(p.path); err != nil {
+	p.file, err = os.Create(p.path)
+	if err != nil {
 		return err
 	}
 	switch p.kind {

@@ -80,11 +80,13 @@ func describeFlags(cmd *cobra.Command, name string, describedUnder map[string]st
 			switch under, described := describedUnder[row]; {
 			case cmd.InheritedFlags().Lookup(f.Name) != nil:
 			case described:
-				if repeated[under] = append(repeated[under], "--"+f.Name); !slices.Contains(earlier, under) {
+				repeated[under] = append(repeated[under], "--"+f.Name)
+				if !slices.Contains(earlier, under) {
 					earlier = append(earlier, under)
 				}
 			default:
-				rows, describedUnder[row] = append(rows, row), name
+				rows = append(rows, row)
+				describedUnder[row] = name
 			}
 		})
 	}

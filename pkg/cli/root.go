@@ -40,7 +40,8 @@ func (s *session) rootCommand() *cobra.Command {
 			if !wantsVersion {
 				return errors.Join(cmd.Help(), errors.New("Invalid command - see available commands/subcommands above"))
 			}
-			s.display.TTY, s.closesWithSuccess = true, true
+			s.display.TTY = true
+			s.closesWithSuccess = true
 			return s.printVersion(cmd.Context())
 		},
 	}
@@ -56,9 +57,17 @@ func (s *session) rootCommand() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"App commands:", []*cobra.Command{s.deployCommand(), s.deleteCommand(), s.listCommand(), s.inspectCommand(), s.inventoryCommand(), s.outputsCommand(), s.logsCommand()}},
-		{"App support commands:", []*cobra.Command{s.appChangeCommand(), s.appGroupCommand(), s.configMapCommand(), s.labelCommand(), s.renameCommand(), s.serviceAccountCommand()}},
-		{"Other commands:", []*cobra.Command{s.deployConfigCommand(), s.toolsCommand(), s.leaf("version", "Print the version", s.printVersion), s.completionCommand()}},
+		{"App commands:", []*cobra.Command{
+			s.deployCommand(), s.deleteCommand(), s.listCommand(), s.inspectCommand(),
+			s.inventoryCommand(), s.outputsCommand(), s.logsCommand(),
+		}},
+		{"App support commands:", []*cobra.Command{
+			s.appChangeCommand(), s.appGroupCommand(), s.configMapCommand(),
+			s.labelCommand(), s.renameCommand(), s.serviceAccountCommand(),
+		}},
+		{"Other commands:", []*cobra.Command{
+			s.deployConfigCommand(), s.toolsCommand(), s.command("version", "Print the version", s.printVersion), s.completionCommand(),
+		}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		root.SetHelpCommandGroupID(group.title)
@@ -70,8 +79,8 @@ func (s *session) rootCommand() *cobra.Command {
 	return root
 }
 
-// leaf makes a command that does something. The names are its own and then its aliases.
-func (s *session) leaf(names, short string, run func(context.Context) error) *cobra.Command {
+// command makes a command that does something. The names are its own and then its aliases.
+func (s *session) command(names, short string, run func(context.Context) error) *cobra.Command {
 	all := strings.Fields(names)
 	cmd := &cobra.Command{
 		Use: all[0], Aliases: all[1:], Short: short, ValidArgsFunction: cobra.NoFileCompletions,
@@ -85,7 +94,8 @@ func (s *session) leaf(names, short string, run func(context.Context) error) *co
 	cmd.SetUsageFunc(s.printUsage)
 	tty := cmd.Flags().Bool("tty", all[0] == "deploy" || all[0] == "delete", "Print as for a terminal, even to a pipe")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		s.display.TTY, s.closesWithSuccess = *tty, true
+		s.display.TTY = *tty
+		s.closesWithSuccess = true
 		if err := s.startProfile(); err != nil {
 			return err
 		}
@@ -129,7 +139,7 @@ func (s *session) printVersion(context.Context) error {
 }
 
 func (s *session) deployConfigCommand() *cobra.Command {
-	return s.leaf("deploy-config", "Print the default Config", func(context.Context) error {
+	return s.command("deploy-config", "Print the default Config", func(context.Context) error {
 		s.console().Block(config.DefaultYAML())
 		return nil
 	})

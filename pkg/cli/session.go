@@ -89,18 +89,18 @@ func (s *session) debugLine(text string) {
 	s.console().Line(time.Now().Format("03:04:05PM") + ": debug: " + text)
 }
 
-// opening is a connection whose "Target cluster" line is on its way. The nodes that it names are
-// listed beside the command's own first requests, not before them.
-type opening struct {
+// targetClient is a client that also prints the "Target cluster" line. The nodes which that line
+// names are listed beside the command's own first requests, not before them.
+type targetClient struct {
 	*deploy.Client
-	// announce prints the line, the first time that it is called.
-	announce func()
+	// printTarget prints the line, the first time that it is called.
+	printTarget func()
 }
 
-func (s *session) open(ctx context.Context) (opening, error) {
+func (s *session) open(ctx context.Context) (targetClient, error) {
 	client, err := s.connect()
 	if err != nil || !s.console().ShowsLines() {
-		return opening{client, func() {}}, err
+		return targetClient{client, func() {}}, err
 	}
 	line := parallel.Start(func() (string, error) {
 		text := fmt.Sprintf("Target cluster '%s'", client.Server())
@@ -112,18 +112,18 @@ func (s *session) open(ctx context.Context) (opening, error) {
 		}
 		return text, nil
 	})
-	return opening{client, sync.OnceFunc(func() {
+	return targetClient{client, sync.OnceFunc(func() {
 		text, _ := line()
 		s.console().Notice(text)
 	})}, nil
 }
 
-// ask connects, gets one answer from the cluster, and has announced the cluster by the time it returns.
+// ask connects, gets one answer from the cluster, and prints the "Target cluster" line.
 func ask[T any](ctx context.Context, s *session, question func(*deploy.Client) (T, error)) (answer T, err error) {
 	client, err := s.open(ctx)
 	if err != nil {
 		return answer, err
 	}
-	defer client.announce()
+	defer client.printTarget()
 	return question(client.Client)
 }

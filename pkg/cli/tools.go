@@ -20,7 +20,7 @@ import (
 )
 
 func (s *session) toolsCommand() *cobra.Command {
-	crds := s.leaf("crds", "Print the InstallationOutput CRD and its roles", func(context.Context) error {
+	crds := s.command("crds", "Print the InstallationOutput CRD and its roles", func(context.Context) error {
 		s.closesWithSuccess = false
 		s.console().Block(outputs.CRDs)
 		return nil
@@ -48,7 +48,7 @@ func (s *session) offlineInspectCommand() *cobra.Command {
 		raw       bool
 		sensitive sensitiveFlag
 	)
-	cmd := s.leaf("inspect i", "Show the resources in manifests", func(ctx context.Context) error {
+	cmd := s.command("inspect i", "Show the resources in manifests", func(ctx context.Context) error {
 		filter, err := filters.filter()
 		if err != nil {
 			return err
@@ -64,10 +64,13 @@ func (s *session) offlineInspectCommand() *cobra.Command {
 		s.console().Warn(input.Warnings...)
 		for _, file := range input.Files {
 			objects := slices.DeleteFunc(file.Objects, func(obj *resource.Object) bool { return !filter.Matches(obj) })
-			if raw {
+			switch {
+			case raw:
 				err = s.console().Raw(sensitive.shown(objects, masker))
-			} else {
-				err = s.console().Resources(file.Source, objects, masker, files.sort)
+			case files.sort:
+				err = s.console().Resources(file.Source, objects, masker)
+			default:
+				err = s.console().ResourcesInOrder(file.Source, objects, masker)
 			}
 			if err != nil {
 				return err
@@ -86,7 +89,7 @@ func (s *session) offlineDiffCommand() *cobra.Command {
 	var files fileFlags
 	var oldFiles []string
 	var flags diffFlags
-	cmd := s.leaf("diff", "Compare two sets of manifests as they are written", func(ctx context.Context) error {
+	cmd := s.command("diff", "Compare two sets of manifests as they are written", func(ctx context.Context) error {
 		filter, err := resource.ParseChangeFilter(flags.filter)
 		if err != nil {
 			return err
@@ -94,21 +97,28 @@ func (s *session) offlineDiffCommand() *cobra.Command {
 		if slices.Contains(files.files, "-") && slices.Contains(oldFiles, "-") {
 			return errors.New("Expected only one of --file and --file2 to be stdin")
 		}
-		inputs, err := parallel.Map([][]string{files.files, oldFiles}, func(sources []string) (*manifest.Input, error) { return manifest.Read(ctx, sources, s.stdin) })
+		inputs, err := parallel.Map([][]string{files.files, oldFiles}, func(sources []string) (*manifest.Input, error) {
+			return manifest.Read(ctx, sources, s.stdin)
+		})
 		if err != nil {
 			return err
 		}
-		after, before := inputs[0].Objects(), inputs[1].Objects()
+		after := inputs[0].Objects()
+		before := inputs[1].Objects()
 		masker, err := offlineMasker(slices.Concat(after, before))
 		if err != nil {
 			return err
 		}
 		s.console().Warn(slices.Concat(inputs[0].Warnings, inputs[1].Warnings)...)
 		changes := slices.DeleteFunc(plan.Compare(after, before), func(change *plan.RawChange) bool { return !change.Passes(filter) })
-		return flags.show(s.console(), report.Source{Changes: changes, Masker: masker}, true)
+		if err := flags.showDiffs(s.console(), report.Source{Changes: changes, Masker: masker}); err != nil || !flags.summary {
+			return err
+		}
+		return s.console().OfflineChanges(changes, masker)
 	})
 	files.add(cmd.Flags(), sortHasNoEffect)
-	flags.add(cmd.Flags(), "", false)
+	flags.add(cmd.Flags(), "")
+	markNoEffect(cmd.Flags(), "there is no cluster and nothing to apply", "run", "exit-status", "against-last-applied", "ui-alpha")
 	cmd.Flags().StringSliceVar(&oldFiles, "file2", nil, "The old manifests; --file has the new ones")
 	return cmd
 }
@@ -116,7 +126,7 @@ func (s *session) offlineDiffCommand() *cobra.Command {
 func (s *session) listLabelsCommand() *cobra.Command {
 	var accessor string
 	var values bool
-	cmd := s.leaf("list-labels ls-labels", "Count label keys across the cluster", func(ctx context.Context) error {
+	cmd := s.command("list-labels ls-labels", "Count label keys across the cluster", func(ctx context.Context) error {
 		entriesOf, known := accessors[accessor]
 		if !known {
 			return errors.New("Unknown resource accessor")
@@ -128,16 +138,10 @@ func (s *session) listLabelsCommand() *cobra.Command {
 		s.console().Warn(found.Warnings...)
 		tally := map[render.Count]int{}
 		for _, obj := range found.Objects {
-			entries := entriesOf(obj)
-			for name := range entries {
+			for name := range entriesOf(obj) {
 				count := render.Count{Name: name}
-				// Which fields of this object are masked is known only to its app.
-				if count.Value = resource.String(entries, name); name == resource.AnnotationOriginal || name == resource.AnnotationLastApplied ||
-					accessor == "annotations" && obj.GroupKind() == resource.Secret {
-					count.Value = mask.Placeholder
-				}
-				if !values {
-					count.Value = ""
+				if values {
+					count.Value = countedValue(obj, accessor, name)
 				}
 				tally[count]++
 			}
@@ -154,6 +158,15 @@ func (s *session) listLabelsCommand() *cobra.Command {
 	cmd.Flags().StringVar(&accessor, "accessor", "labels", "What to count: labels, annotations or ownerrefs")
 	cmd.Flags().BoolVar(&values, "values", false, "Count each value of a key apart")
 	return cmd
+}
+
+// countedValue hides every value that may copy a secret, as only an object's app knows its mask rules.
+func countedValue(obj *resource.Object, accessor, name string) string {
+	holdsInput := name == resource.AnnotationOriginal || name == resource.AnnotationLastApplied
+	if holdsInput || accessor == "annotations" && obj.GroupKind() == resource.Secret {
+		return mask.Placeholder
+	}
+	return resource.String(accessors[accessor](obj), name)
 }
 
 var accessors = map[string]func(*resource.Object) resource.Tree{

@@ -31,6 +31,12 @@ func (p *Plan) Preflight(ctx context.Context, checks []string) error {
 	return p.Masker.ScrubError(preflight.Run(ctx, asked, changes, checks, rules))
 }
 
+// PreflightReadOnly is Preflight without the checks that do more than read, whose names it returns.
+func (p *Plan) PreflightReadOnly(ctx context.Context, checks []string) (skipped []string, err error) {
+	reading, skipped := preflight.ReadOnly(checks, p.input.config.PreflightRules)
+	return skipped, p.Preflight(ctx, reading)
+}
+
 // preflightCluster implements preflight.Cluster.
 type preflightCluster struct {
 	client *cluster.Client

@@ -53,18 +53,38 @@ func Validate(names []string) error {
 	return nil
 }
 
+// Enabled returns the named checks or, for nil, those that the rules name.
+func Enabled(names []string, rules []config.PreflightRule) []string {
+	if names != nil {
+		return names
+	}
+	for _, rule := range rules {
+		names = append(names, rule.Name)
+	}
+	return names
+}
+
+// ReadOnly splits the enabled checks into those that only read, a list that is never nil, and the others.
+func ReadOnly(names []string, rules []config.PreflightRule) (reading, others []string) {
+	reading = []string{}
+	for _, name := range Enabled(names, rules) {
+		if name == config.PermissionValidation {
+			others = append(others, name)
+		} else {
+			reading = append(reading, name)
+		}
+	}
+	return reading, others
+}
+
 // Run runs the checks named in enabled or, if that is nil, those that the rules name. It returns
 // all findings of the first check that fails, one per line.
 func Run(ctx context.Context, cluster Cluster, changes []Change, enabled []string, rules []config.PreflightRule) error {
-	var configured []string
 	useRulesReview := false
 	for _, rule := range rules {
-		configured = append(configured, rule.Name)
 		useRulesReview = useRulesReview || rule.PermissionValidatorResource == config.SelfSubjectRulesReview
 	}
-	if enabled == nil {
-		enabled = configured
-	}
+	enabled = Enabled(enabled, rules)
 	if err := Validate(enabled); err != nil {
 		return err
 	}

@@ -20,7 +20,8 @@ var AccountKinds = []resource.GroupKind{
 // ServiceAccounts prints which account has which role through which binding, with "?" for what is not among the objects.
 func (c *Console) ServiceAccounts(objects []*resource.Object) error {
 	const unknown = "?"
-	present, used := map[resource.Key]bool{}, map[resource.Key]bool{}
+	present := map[resource.Key]bool{}
+	used := map[resource.Key]bool{}
 	for _, obj := range objects {
 		present[obj.Key()] = true
 	}
@@ -34,7 +35,8 @@ func (c *Console) ServiceAccounts(objects []*resource.Object) error {
 		if role.Kind == "Role" {
 			role.Namespace = binding.Namespace()
 		}
-		if used[role] = true; !present[role] {
+		used[role] = true
+		if !present[role] {
 			role.Name = unknown
 		}
 		bound := len(rows)
@@ -43,7 +45,8 @@ func (c *Console) ServiceAccounts(objects []*resource.Object) error {
 				GroupKind: resource.GroupKind{Kind: resource.String(subject, "kind")},
 				Namespace: cmp.Or(resource.String(subject, "namespace"), binding.Namespace()), Name: resource.String(subject, "name"),
 			}
-			if used[account] = true; present[account] {
+			used[account] = true
+			if present[account] {
 				rows = append(rows, []string{account.Namespace, account.Name, scope(binding.Namespace()), binding.Name(), role.Name})
 			}
 		}

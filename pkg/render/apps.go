@@ -27,7 +27,8 @@ func (c *Console) Apps(apps []deploy.Listed, namespace string, wide bool) error 
 		t.Title = "Apps in all namespaces"
 	}
 	for _, listed := range apps {
-		last, started, resources, outputs := listed.Spec.LastChange, "", "", ""
+		var started, resources, outputs string
+		last := listed.Spec.LastChange
 		if listed.Abandoned {
 			last.Successful = new(false)
 		}
@@ -35,7 +36,8 @@ func (c *Console) Apps(apps []deploy.Listed, namespace string, wide bool) error 
 			started = age(last.StartedAt)
 		}
 		if listed.Summary != nil {
-			resources, outputs = strconv.Itoa(listed.Summary.Resources), strings.Join(listed.Summary.Outputs, ",")
+			resources = strconv.Itoa(listed.Summary.Resources)
+			outputs = strings.Join(listed.Summary.Outputs, ",")
 		}
 		t.Rows = append(t.Rows, slices.Concat(
 			c.cells(listed.Namespace, listed.Name, listed.Label().String(), foldList(scopes(listed.Namespaces))),

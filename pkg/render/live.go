@@ -35,9 +35,11 @@ type pendingChange struct {
 }
 
 func (c *Console) startLiveView() (func(execute.Event), func()) {
-	view, started := &liveView{}, time.Now()
+	view := &liveView{}
+	started := time.Now()
 	c.print(func() { c.live = view })
-	stop, stopped := make(chan struct{}), make(chan struct{})
+	stop := make(chan struct{})
+	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
 		frames := time.NewTicker(frameInterval)
@@ -75,7 +77,8 @@ func (c *Console) drawFrame(elapsed time.Duration) {
 	lines := c.live.lines(c.paint, elapsed, width-1, min(height-1, tallestView))
 	if !slices.Equal(lines, c.live.drawn) {
 		c.eraseView()
-		if c.live.drawn = lines; len(lines) > 0 {
+		c.live.drawn = lines
+		if len(lines) > 0 {
 			c.ui.BeginLinef("") // the blank line below the table, the first time
 			// The cursor rests at the top of the view, so erasing need not know how a resize has folded it.
 			_, _ = c.out.WriteString(strings.Join(lines, "\n") + "\n" + ansi.CursorUp(len(lines)))
@@ -183,7 +186,8 @@ func (v *liveView) heading(paint painter, elapsed time.Duration, width int) stri
 	if v.failed > 0 {
 		counts += fmt.Sprintf(", %d failed", v.failed)
 	}
-	if counts += ", " + elapsed.String(); len(counts)+1+narrowestBar > width {
+	counts += ", " + elapsed.String()
+	if len(counts)+1+narrowestBar > width {
 		counts = fmt.Sprintf("%d/%d %s", v.finished, v.total, elapsed)
 	}
 	bar := min(widestBar, width-len(counts)-1)

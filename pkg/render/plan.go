@@ -14,6 +14,7 @@ import (
 	"github.com/davit-deploy/davit/pkg/plan"
 	"github.com/davit-deploy/davit/pkg/readiness"
 	"github.com/davit-deploy/davit/pkg/report"
+	"github.com/davit-deploy/davit/pkg/resource"
 	"github.com/davit-deploy/davit/pkg/textdiff"
 )
 
@@ -53,8 +54,18 @@ func (c *Console) Diffs(source report.Source, context int, lineNumbers bool) err
 	return nil
 }
 
-// Changes prints the change table. Offline, no strategy is known.
-func (c *Console) Changes(changes []*plan.RawChange, masker *mask.Masker, offline bool) error {
+// Changes prints the change table.
+func (c *Console) Changes(changes []*plan.RawChange, masker *mask.Masker) error {
+	strategy := func(change *plan.RawChange) string { return strings.ReplaceAll(string(change.Strategy), "-", " ") }
+	return c.table(c.changeTable(changes, masker, strategy))
+}
+
+// OfflineChanges prints the change table of two sets of manifests, for which no strategy is known.
+func (c *Console) OfflineChanges(changes []*plan.RawChange, masker *mask.Masker) error {
+	return c.table(c.changeTable(changes, masker, func(*plan.RawChange) string { return "???" }))
+}
+
+func (c *Console) changeTable(changes []*plan.RawChange, masker *mask.Masker, strategy func(*plan.RawChange) string) table.Table {
 	summary := plan.Summarize(changes)
 	t := table.Table{
 		Title:  "Changes",
@@ -64,23 +75,23 @@ func (c *Console) Changes(changes []*plan.RawChange, masker *mask.Masker, offlin
 	changes = slices.Clone(changes)
 	slices.SortStableFunc(changes, func(a, b *plan.RawChange) int { return compareRows(a.Object().Ref(), b.Object().Ref()) })
 	for _, change := range changes {
-		ref, strategy, created := change.Object().Ref(), strings.ReplaceAll(string(change.Strategy), "-", " "), ""
-		if offline {
-			strategy = "???"
-		}
+		ref := change.Object().Ref()
+		created := ""
 		state := c.cells("", "")
 		if change.Live != nil {
-			// The columns tell of the built-in kinds' readiness alone, whatever the wait rules say.
-			created, state = age(change.Live.CreatedAt()), c.stateCells(scrubbed(readiness.Judge{}.State(change.Live, readiness.Context{}), masker))
+			created = age(change.Live.CreatedAt())
+			state = c.stateCells(builtInState(change.Live, masker))
 		}
 		op := c.judged(table.NewValueString(strings.TrimPrefix(string(change.Op), string(plan.Noop))), change.Op != plan.Delete)
 		t.Rows = append(t.Rows, slices.Concat(c.cells(scope(ref.Namespace), ref.Name, ref.Kind, ref.APIVersion, created),
-			[]table.Value{op}, c.cells(strategy, strings.TrimPrefix(string(change.Wait), string(plan.WaitNoop))), state))
+			[]table.Value{op}, c.cells(strategy(change), strings.TrimPrefix(string(change.Wait), string(plan.WaitNoop))), state))
 	}
-	return c.table(t)
+	return t
 }
 
-func scrubbed(state readiness.State, masker *mask.Masker) readiness.State {
+// builtInState is the readiness that tables show. As in kapp, wait rules have no part in it.
+func builtInState(obj *resource.Object, masker *mask.Masker) readiness.State {
+	state := readiness.Judge{}.State(obj, readiness.Context{})
 	state.Message = masker.Scrub(state.Message)
 	return state
 }

@@ -9,13 +9,13 @@ import (
 
 	"github.com/davit-deploy/davit/pkg/mask"
 	"github.com/davit-deploy/davit/pkg/parallel"
-	"github.com/davit-deploy/davit/pkg/readiness"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
 // compareRows sorts as the cells read, in which cluster scope has a name.
 func compareRows(a, b resource.Ref) int {
-	a.Namespace, b.Namespace = scope(a.Namespace), scope(b.Namespace)
+	a.Namespace = scope(a.Namespace)
+	b.Namespace = scope(b.Namespace)
 	return a.Compare(b)
 }
 
@@ -33,9 +33,11 @@ func resourceTable(source string, first ...string) table.Table {
 }
 
 func (c *Console) resourceRow(obj *resource.Object, prefix string, masker *mask.Masker) []table.Value {
-	owner, state := "", c.cells("", "")
+	owner := ""
+	state := c.cells("", "")
 	if obj.UID() != "" || !obj.CreatedAt().IsZero() {
-		owner, state = "kapp", c.stateCells(scrubbed(readiness.Judge{}.State(obj, readiness.Context{}), masker))
+		owner = "kapp"
+		state = c.stateCells(builtInState(obj, masker))
 		if obj.Transient() {
 			owner = "cluster"
 		}
@@ -43,16 +45,27 @@ func (c *Console) resourceRow(obj *resource.Object, prefix string, masker *mask.
 	return slices.Concat(c.cells(scope(obj.Namespace()), prefix+obj.DisplayName(), obj.Kind(), obj.APIVersion(), owner), state, c.cells(age(obj.CreatedAt())))
 }
 
-// Resources prints objects, sorted or in the order given. The source reads like "app 'web'".
-func (c *Console) Resources(source string, objects []*resource.Object, masker *mask.Masker, sort bool) error {
+// Resources prints objects, sorted. The source reads like "app 'web'".
+func (c *Console) Resources(source string, objects []*resource.Object, masker *mask.Masker) error {
 	t := resourceTable(source)
-	if t.FillFirstColumn = !sort; sort {
-		objects = Sorted(objects)
-	}
-	for _, obj := range objects {
-		t.Rows = append(t.Rows, c.resourceRow(obj, "", masker))
-	}
+	t.Rows = c.resourceRows(Sorted(objects), masker)
 	return c.table(t)
+}
+
+// ResourcesInOrder prints objects in the order given.
+func (c *Console) ResourcesInOrder(source string, objects []*resource.Object, masker *mask.Masker) error {
+	t := resourceTable(source)
+	t.Rows = c.resourceRows(objects, masker)
+	t.FillFirstColumn = true
+	return c.table(t)
+}
+
+func (c *Console) resourceRows(objects []*resource.Object, masker *mask.Masker) [][]table.Value {
+	var rows [][]table.Value
+	for _, obj := range objects {
+		rows = append(rows, c.resourceRow(obj, "", masker))
+	}
+	return rows
 }
 
 // Tree prints objects by association, each under its owner.
@@ -98,7 +111,8 @@ func treePosition(obj *resource.Object, byUID map[string]*resource.Object) (grou
 		root = byUID[root.Owners()[at].UID]
 	}
 	slices.Reverse(chain)
-	if group = "ref-" + strings.Join(chain, "/"); depth == 0 && obj.Transient() {
+	group = "ref-" + strings.Join(chain, "/")
+	if depth == 0 && obj.Transient() {
 		depth = 1
 	}
 	association, associated := obj.Label(resource.LabelAssociation)
@@ -122,7 +136,8 @@ func (c *Console) Statuses(source string, objects []*resource.Object) error {
 		var status []byte
 		if fields := resource.Map(obj.Tree(), "status"); len(fields) > 0 {
 			var err error
-			if status, err = resource.YAML(fields); err != nil {
+			status, err = resource.YAML(fields)
+			if err != nil {
 				return err
 			}
 		}

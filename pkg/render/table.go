@@ -19,7 +19,8 @@ func columns(titles ...string) []table.Header {
 		// "[Title]" is hidden, and "Title=key" has a key of its own.
 		hidden := strings.HasPrefix(title, "[")
 		title, key, keyed := strings.Cut(strings.Trim(title, "[]"), "=")
-		if headers[i] = table.NewHeader(title); keyed {
+		headers[i] = table.NewHeader(title)
+		if keyed {
 			headers[i].Key = key
 		}
 		headers[i].Hidden = hidden
@@ -42,6 +43,7 @@ func (c *Console) cells(texts ...string) []table.Value {
 	return values
 }
 
+// judged colours a cell green or red.
 func (c *Console) judged(value table.Value, good bool) table.Value {
 	if !c.color || value.String() == "" {
 		return value
@@ -76,7 +78,8 @@ func (c *Console) table(t table.Table) error {
 			return fmt.Errorf("%w (the columns are %s)", err, strings.Join(keys, ", "))
 		}
 	}
-	if t.Title = c.safe(t.Title); c.color {
+	t.Title = c.safe(t.Title)
+	if c.color {
 		t.HeaderFormatFunc = func(format string, values ...any) string {
 			return styled(ansi.Style{}.Bold(), fmt.Sprintf(format, values...))
 		}
@@ -119,7 +122,8 @@ func wrap(text string, width int) string {
 		line := ""
 		for word := range strings.FieldsSeq(paragraph) {
 			if line != "" && len(line)+1+len(word) > width {
-				lines, line = append(lines, line), ""
+				lines = append(lines, line)
+				line = ""
 			}
 			line = strings.TrimPrefix(line+" "+word, " ")
 		}
