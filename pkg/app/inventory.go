@@ -41,7 +41,7 @@ func (i Inventory) Current(r Record) bool {
 // Summarized returns the record with the summary of an inventory that follows its last change.
 func (r Record) Summarized(inventory Inventory) Record {
 	return r.annotated(annotationSummary, compactJSON(Summary{
-		AsOf: r.Spec.LastChange.StartedAt, Resources: len(inventory.Resources), Outputs: OutputNames(inventory.Outputs),
+		AsOf: r.Spec.LastChange.StartedAt, Resources: len(inventory.Resources), Outputs: OutputNames(inventory.Outputs), Namespace: r.Namespace,
 	}))
 }
 

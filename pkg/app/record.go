@@ -80,6 +80,8 @@ type Summary struct {
 	AsOf      time.Time `json:"asOf"`
 	Resources int       `json:"resources"`
 	Outputs   []string  `json:"outputs,omitempty"`
+	// Namespace is where the record was then, which tells a copy from its original.
+	Namespace string `json:"namespace,omitempty"`
 }
 
 // Record is an app's ConfigMap. It is a value: an edit reaches the cluster only through Records.

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -19,15 +20,22 @@ type Snapshot struct {
 	// Labelled is what the app's label found, and Named the rest of what the input names.
 	Labelled live.Result
 	Named    []*resource.Object
+	// Original is set if the record is a copy.
+	Original *Original
 }
 
-// Warnings tell what could not be read.
+// Warnings tell what could not be read, and what is left alone.
 func (s Snapshot) Warnings() []string {
-	if s.Store.Record().Spec.UsedGKs == nil && len(s.Labelled.Unreadable) > 0 {
-		const unknownKinds = "The app's kinds are not recorded and you may not list every kind, so it may have resources that were not found"
-		return append(slices.Clone(s.Labelled.Warnings), unknownKinds)
+	warnings := slices.Clone(s.Labelled.Warnings)
+	record := s.Store.Record()
+	if record.Spec.UsedGKs == nil && len(s.Labelled.Unreadable) > 0 {
+		warnings = append(warnings, "The app's kinds are not recorded and you may not list every kind, so it may have resources that were not found")
 	}
-	return s.Labelled.Warnings
+	if s.Original != nil {
+		warnings = append(warnings, fmt.Sprintf("The record of app '%s' (namespace: %s) is a copy of that of app '%s' (namespace: %s). "+
+			"It gets a label of its own, and the original's resources are left alone", record.Name, record.Namespace, s.Original.Name, s.Original.Namespace))
+	}
+	return warnings
 }
 
 type resourceSet map[resource.Key]resource.Ref
@@ -113,7 +121,7 @@ func (s Snapshot) After(p *plan.Plan, outcomes []execute.Outcome) State {
 	resources := set.sorted()
 	return State{
 		Inventory:  Inventory{Resources: resources, Fingerprints: fingerprints},
-		Usage:      live.UsageOf(resources, uncertain).Join(s.unreadUsage()),
+		Usage:      live.UsageOf(resources, uncertain).Join(s.unreadUsage()).Join(s.closedUsage()),
 		Latest:     latest,
 		Unfinished: unfinished,
 	}
@@ -133,4 +141,21 @@ func (s Snapshot) unreadUsage() live.Usage {
 		return live.Usage{}
 	}
 	return usage
+}
+
+// closedUsage keeps in the record the namespaces to which the user has no access. Unless the
+// inventory says what they hold, that may be any of the recorded kinds.
+func (s Snapshot) closedUsage() live.Usage {
+	usage := live.Usage{Namespaces: s.Labelled.NoAccess}
+	if slices.ContainsFunc(usage.Namespaces, func(namespace string) bool { return !s.Inventory.HasResourcesIn(namespace) }) {
+		recorded := s.Store.Record().Usage()
+		usage.Kinds = recorded.Kinds
+		usage.APIVersions = recorded.APIVersions
+	}
+	return usage
+}
+
+// HasResourcesIn reports whether the inventory lists anything in a namespace.
+func (i Inventory) HasResourcesIn(namespace string) bool {
+	return slices.ContainsFunc(i.Resources, func(ref resource.Ref) bool { return ref.Namespace == namespace })
 }

@@ -51,25 +51,42 @@ func (d deleter) plan(ctx context.Context) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	snapshot, err := d.read(ctx, found)
+	if err != nil {
+		return nil, err
+	}
+	owners, err := d.client.getter(snapshot.Kinds).Owners(ctx, snapshot.Labelled.Objects)
+	if err != nil {
+		return nil, err
+	}
+	in := input{config: config.Default(), warnings: closedNamespaces(snapshot, givenUp)}
+	label, _ := found.store.Label() // any selector can be deleted by
+	request := &plan.Request{Deleting: true, Stamps: d.stamps, Owners: owners, Labeller: prepare.Labeller{Config: in.config, App: label}}
+	request.DeleteCopies = snapshot.Original != nil
+	return d.client.newPlan(ctx, d, d.request, snapshot, in, request)
+}
+
+// read finds the objects of every kind that have the app's label. Of a copied record's, it keeps the copies.
+func (d deleter) read(ctx context.Context, found foundApp) (app.Snapshot, error) {
 	query := found.query(ctx, d.request.Placement.Namespace)
 	query.AllKinds = true
 	labelled, err := found.lister.List(ctx, query)
+	if forbidden, ok := errors.AsType[*live.ForbiddenError](err); ok && forbidden.NoAccess {
+		return app.Snapshot{}, fmt.Errorf("%w\nYou have no access to namespace '%s'. To delete the app and give up what it has there, "+
+			"pass --dangerous-scope-to-fallback-allowed-namespaces", err, forbidden.Namespace)
+	}
 	if err != nil {
-		return nil, err
+		return app.Snapshot{}, err
+	}
+	found, original, err := d.client.separateCopy(ctx, found, d.stamps.Nonce)
+	if err != nil {
+		return app.Snapshot{}, err
+	}
+	if original != nil {
+		labelled.Objects = slices.DeleteFunc(labelled.Objects, func(obj *resource.Object) bool { return !original.HasCopy(found.store.Record(), obj) })
 	}
 	inventory, err := found.inventory()
-	if err != nil {
-		return nil, err
-	}
-	snapshot := app.Snapshot{Store: found.store, Kinds: live.NewKinds(found.catalog, nil), Inventory: inventory, Labelled: labelled}
-	owners, err := d.client.getter(snapshot.Kinds).Owners(ctx, labelled.Objects)
-	if err != nil {
-		return nil, err
-	}
-	in := input{config: config.Default()}
-	label, _ := found.store.Label() // any selector can be deleted by
-	request := &plan.Request{Deleting: true, Stamps: d.stamps, Owners: owners, Labeller: prepare.Labeller{Config: in.config, App: label}}
-	return d.client.newPlan(ctx, d, d.request, snapshot, in, request)
+	return app.Snapshot{Store: found.store, Kinds: live.NewKinds(found.catalog, nil), Inventory: inventory, Labelled: labelled, Original: original}, err
 }
 
 // find also finds an app of which only its namespace was ever created.

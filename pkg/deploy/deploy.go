@@ -44,8 +44,7 @@ func (d deployer) plan(ctx context.Context) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	label, err := found.store.Label()
-	if err != nil {
+	if _, err := found.store.Label(); err != nil {
 		return nil, err
 	}
 	namespaceMissing := d.lookForNamespace(ctx, found)
@@ -77,8 +76,9 @@ func (d deployer) plan(ctx context.Context) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	label, _ := snapshot.Store.Label() // it has been checked, and is another for a copied record
 	request.Labeller = prepare.Labeller{Config: in.config, App: label, SkipDefaultScoping: d.request.SkipDefaultScoping}
-	in.warnings = slices.Concat(in.warnings, namespace.warnings)
+	in.warnings = slices.Concat(in.warnings, namespace.warnings, closedNamespaces(snapshot, passedOver))
 	p, err := d.client.newPlan(ctx, d, d.request, snapshot, in, request)
 	if err != nil {
 		return nil, err
@@ -109,6 +109,10 @@ func (d deployer) findOrNew(ctx context.Context, a App) (app.Store, error) {
 
 // read finds the app's live objects by its label, and the rest of the input by name.
 func (d deployer) read(ctx context.Context, found foundApp, kinds live.Kinds, input []*resource.Object, prefetched live.Prefetched) (app.Snapshot, error) {
+	found, original, err := d.client.separateCopy(ctx, found, d.stamps.Nonce)
+	if err != nil {
+		return app.Snapshot{}, err
+	}
 	naming := app.Naming{Name: found.app.Name, Suffixed: found.app.Suffixed, Labels: d.request.Labels, Input: input}
 	store, err := found.store.ForDeploy(naming)
 	if err != nil {
@@ -120,7 +124,7 @@ func (d deployer) read(ctx context.Context, found foundApp, kinds live.Kinds, in
 	}
 	query := d.query(ctx, found, input)
 	query.Prefetched = prefetched
-	snapshot := app.Snapshot{Store: store, Kinds: kinds, Inventory: inventory, Labelled: found.lister.Empty(query)}
+	snapshot := app.Snapshot{Store: store, Kinds: kinds, Inventory: inventory, Labelled: found.lister.Empty(query), Original: original}
 	list := func() (err error) {
 		snapshot.Labelled, err = found.lister.List(ctx, query)
 		return err
@@ -152,6 +156,9 @@ func (d deployer) query(ctx context.Context, found foundApp, input []*resource.O
 	namespaces := append(live.UsageOf(wanted).Namespaces, d.request.Placement.Namespace)
 	query := d.request.widen(found.query(ctx, namespaces...))
 	query.ExtraTypes = wanted
+	query.Dispensable = func(namespace string) bool {
+		return !slices.ContainsFunc(wanted, func(ref resource.Ref) bool { return ref.Namespace == namespace })
+	}
 	query.Cached = found.store.IsNew()
 	if _, current := found.currentInventory(); current && d.request.Patch {
 		query.Required = func(at live.Location) bool { return at.HoldsAny(wanted) }

@@ -135,6 +135,7 @@ func (f foundApp) query(ctx context.Context, namespaces ...string) live.Query {
 		Catalog:      f.catalog,
 		Expected:     usage,
 		Required:     f.mayHoldResources,
+		Dispensable:  func(string) bool { return f.lister.OnlyKnownNamespaces },
 		AppNamespace: f.app.Namespace,
 		Namespaces:   f.lister.Namespaces(ctx, known, writtenByDavit || f.store.IsNew()),
 	}
@@ -148,7 +149,23 @@ func (f foundApp) currentInventory() (app.Inventory, bool) {
 
 func (f foundApp) mayHoldResources(at live.Location) bool {
 	inventory, current := f.currentInventory()
-	return !current || at.HoldsAny(inventory.Resources)
+	// After a success, the record names a namespace without resources only if that could not be read.
+	unread := at.Namespace != "" && at.Namespace != f.app.Namespace && !inventory.HasResourcesIn(at.Namespace) && !f.store.Record().Spec.LastChange.Failed()
+	return !current || unread || at.HoldsAny(inventory.Resources)
+}
+
+// separateCopy gives a copied record a label of its own, and returns the app that it was copied from.
+func (c *Client) separateCopy(ctx context.Context, found foundApp, labelValue string) (foundApp, *app.Original, error) {
+	inventory, err := found.inventory()
+	if err != nil {
+		return foundApp{}, nil, err
+	}
+	record := found.store.Record()
+	original, err := c.records.OriginalOf(ctx, record, inventory)
+	if original != nil {
+		found.store = c.records.Store(record.Relabelled(labelValue))
+	}
+	return found, original, err
 }
 
 // newMasker hides what the Config says, and what the app was deployed with.

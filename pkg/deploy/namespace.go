@@ -104,3 +104,17 @@ func (d deployer) createNamespace(ctx context.Context, r *run) error {
 	}
 	return err
 }
+
+// What a deploy and a delete say of a namespace to which the user has no access.
+const (
+	passedOver = "Passing over namespace '%s', to which you have no access. It stays in the app's record, and what the app has there is not pruned"
+	givenUp    = "Giving up namespace '%s', to which you have no access. What the app has there is not deleted"
+)
+
+func closedNamespaces(snapshot app.Snapshot, format string) []string {
+	var warnings []string
+	for _, namespace := range snapshot.Labelled.NoAccess {
+		warnings = append(warnings, fmt.Sprintf(format, namespace))
+	}
+	return warnings
+}

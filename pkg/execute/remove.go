@@ -93,21 +93,30 @@ func (w *writer) delete(ctx context.Context, live *resource.Object) error {
 
 // verdict returns the guard's last word on a deletion.
 func (w *writer) verdict(ctx context.Context, live *resource.Object) (guard.Verdict, error) {
-	verdict := w.change.Verdict
-	if w.mode == cluster.Store && verdict.Rechecks() {
-		err := w.checkObstacles(ctx, verdict.After)
-		if err == nil {
-			verdict, err = w.App.Recheck(ctx, w.change.Live, live)
-		}
-		if err != nil {
-			return guard.Verdict{}, err
-		}
-	}
+	planned := w.change.Verdict
 	// A server check removes nothing, so it cannot tell what the earlier deletions will leave.
-	if verdict == nil || w.mode != cluster.Store && len(verdict.After) > 0 {
+	if planned == nil || w.mode != cluster.Store && len(planned.After) > 0 {
 		return guard.Verdict{}, nil
 	}
-	return *verdict, nil
+	if w.mode != cluster.Store || !planned.Rechecks() {
+		return *planned, nil
+	}
+	if err := w.checkObstacles(ctx, planned.After); err != nil {
+		return guard.Verdict{}, err
+	}
+	current, err := w.App.Recheck(ctx, w.change.Live, live)
+	if err != nil {
+		return guard.Verdict{}, err
+	}
+	// The contents of a Namespace or CRD that the plan keeps are not read again.
+	verdict := *current
+	verdict.Releases = slices.Clone(verdict.Releases)
+	for _, release := range planned.Releases {
+		if !slices.ContainsFunc(current.Releases, func(other guard.Release) bool { return other.Resource == release.Resource }) {
+			verdict.Releases = append(verdict.Releases, release)
+		}
+	}
+	return verdict, nil
 }
 
 // checkObstacles asks for a retry while a deletion that has to come first is under way. The order

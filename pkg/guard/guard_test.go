@@ -84,6 +84,7 @@ func TestDependents(t *testing.T) {
 	run(t, map[string]scenario{
 		"none":                {db + "Secret a; Claim c bound=v", "", "=", "="},
 		"a Secret":            {db + "Secret a owner=db", "-a", "=", "="},
+		"of its own group":    {db + "Database backup owner=db; Database kept owner=db keep", "release:kept -backup", "=", "="},
 		"far below":           {db + "StatefulSet s owner=db; Pod p owner=s; Claim c bound=v owner=p", "BoundVolume -c -s", "-c -s", "="},
 		"second owner stays":  {db + "Deployment d; Claim c bound=v owner=db owner=d", "", "=", "="},
 		"second owner goes":   {db + "Deployment d delete; Claim c bound=v owner=db owner=d", "BoundVolume -c", "-c", "="},

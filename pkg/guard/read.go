@@ -208,6 +208,7 @@ func (f *findings) nextQueries(request Request, destructive []Change) []Query {
 	for _, obj := range going {
 		r.needContents(obj)
 	}
+	r.needRelatives(deleted)
 	r.needOwners(slices.Concat(going, slices.DeleteFunc(slices.Clone(request.Live), isDisposable)))
 
 	var queries []Query
@@ -234,6 +235,25 @@ func (r round) needContents(obj *resource.Object) {
 		}
 	case resource.CRD:
 		r.needInstances(obj)
+	}
+}
+
+// needRelatives asks for the other kinds of a deleted custom resource's group, in which its
+// operator keeps such things as backups.
+func (r round) needRelatives(deleted []*resource.Object) {
+	type location struct{ group, namespace string }
+	locations := map[location]bool{}
+	for _, obj := range deleted {
+		if obj.GroupKind().Custom() {
+			locations[location{obj.Group(), obj.Namespace()}] = true
+		}
+	}
+	for at := range locations {
+		for kind, namespaced := range r.namespaced {
+			if kind.Group == at.group && (namespaced || at.namespace == wholeCluster) {
+				r.need(kind, at.namespace)
+			}
+		}
 	}
 }
 

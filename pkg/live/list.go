@@ -63,6 +63,9 @@ func (l Lister) List(ctx context.Context, query Query) (Result, error) {
 	if err := l.listInto(ctx, &result, query, addUndiscovered(query.Catalog, result.Objects)); err != nil {
 		return Result{}, err
 	}
+	if err := l.checkForbidden(ctx, query, &result); err != nil {
+		return Result{}, err
+	}
 	// Some extension servers ignore selectors.
 	result.Objects = slices.DeleteFunc(result.Objects, func(obj *resource.Object) bool { return !result.Matches(obj) })
 	slices.Sort(result.Warnings)
@@ -99,6 +102,7 @@ func (r *Result) add(kind resource.GroupKind, reply Reply[listing]) {
 	switch failure := reply.Value.failure; {
 	case reply.Forbidden != nil:
 		r.Unreadable[at] = true
+		r.forbidden = append(r.forbidden, &ForbiddenError{Location: at, cause: reply.Forbidden})
 	case failure != nil:
 		r.Unreadable[at] = true
 		r.Warnings = append(r.Warnings, fmt.Sprintf("Passing over %s, which cannot be listed: %s", kind, strings.TrimSpace(failure.Error())))
@@ -124,11 +128,6 @@ func (l Lister) listKind(ctx context.Context, query Query, api cluster.API) ([]R
 	})
 	if err != nil {
 		return nil, fmt.Errorf("Listing %s: %w", kind, err)
-	}
-	for _, reply := range replies {
-		if reply.Forbidden != nil && query.requires(Location{kind, reply.Namespace}) {
-			return nil, fmt.Errorf("Cannot list %s, a kind that the app uses, so what it holds is unknown: %w", kind, reply.Forbidden)
-		}
 	}
 	return replies, nil
 }

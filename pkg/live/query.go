@@ -18,6 +18,8 @@ type Query struct {
 	Expected Usage
 	// Required narrows down which of the expected locations have to be readable. Nil requires all.
 	Required func(Location) bool
+	// Dispensable reports whether the query can do without a namespace that is closed to the user altogether.
+	Dispensable func(namespace string) bool
 	// AppNamespace is expected if Expected names no namespace, as after a delete that kapp failed at.
 	AppNamespace string
 	// Namespaces are listed one by one for a user who may not list across the cluster.

@@ -13,12 +13,15 @@ type Result struct {
 	Objects []*resource.Object
 	// Unreadable has the locations that could not be listed, and that the query did not require.
 	Unreadable map[Location]bool
-	Warnings   []string
+	// NoAccess has the dispensable namespaces in which the user may list nothing.
+	NoAccess []string
+	Warnings []string
 	// PerNamespace says that the user may not, or does not want to, list across the cluster.
 	PerNamespace bool
 
-	selector labels.Selector
-	catalog  *cluster.Catalog
+	selector  labels.Selector
+	forbidden []*ForbiddenError
+	catalog   *cluster.Catalog
 	// resourceVersions has the point in time at which each location was listed.
 	resourceVersions map[Location]string
 }

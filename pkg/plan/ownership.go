@@ -57,7 +57,7 @@ func (p *Plan) MayTake(objects ...*resource.Object) error {
 		case isRecord:
 			records = append(records, fmt.Sprintf("- Resource '%s' has a disallowed label '%s'", live, resource.LabelIsApp))
 		case r.Belongs(live):
-		case labelled && !r.TakeOver && !r.Releasing[value]:
+		case labelled && !r.TakeOver && !r.Releasing[value] && !live.Copied():
 			conflicts = append(conflicts, Conflict{Resource: live.Ref(), Owner: resource.Label{Key: r.Labeller.App.Key, Value: value}})
 		case !labelled && r.RefuseAdoption:
 			unowned = append(unowned, fmt.Sprintf("- Resource '%s' already exists, managed by %s", live, previousManager(live)))

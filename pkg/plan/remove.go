@@ -19,7 +19,7 @@ func (b *builder) removals(labelled []*resource.Object) ([]*RawChange, error) {
 	var transient []*resource.Object
 	keptInput := b.keptInput()
 	for _, live := range unclaimed {
-		deletable := !live.Transient() || b.DeleteTransient || b.Deleting && live.HasAnnotation(resource.AnnotationOwnedForDeletion)
+		deletable := b.deletable(live)
 		switch {
 		case !b.Filter.Matches(live):
 			b.plan.Partial = b.plan.Partial || deletable
@@ -44,6 +44,12 @@ func (b *builder) removals(labelled []*resource.Object) ([]*RawChange, error) {
 		}
 	}
 	return changes, nil
+}
+
+// deletable reports whether a labelled object is the app's to delete, and not the cluster's.
+func (b *builder) deletable(live *resource.Object) bool {
+	handedOver := b.Deleting && live.HasAnnotation(resource.AnnotationOwnedForDeletion)
+	return !live.Transient() || b.DeleteTransient || handedOver || b.DeleteCopies && live.Copied()
 }
 
 var systemNamespaces = []string{"default", "kube-system", "kube-public", "kube-node-lease"}

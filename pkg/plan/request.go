@@ -44,6 +44,8 @@ type Request struct {
 	Options
 	// Deleting makes it a plan to remove the app.
 	Deleting bool
+	// DeleteCopies also deletes the objects that were copied along with the app's record.
+	DeleteCopies bool
 	// Input is validated and placed in namespaces, and not labelled yet.
 	Input    []*resource.Object
 	Labeller prepare.Labeller
