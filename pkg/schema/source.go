@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/davit-deploy/davit/pkg/resource"
 )
@@ -120,7 +121,8 @@ func (s *Source) fetch(ctx context.Context, apiVersion string, entry cacheEntry)
 	}
 	if content != nil {
 		entry = cacheEntry{ETag: etag}
-		if err := json.Unmarshal(content, &entry.Document); err != nil {
+		// Most of the document is skipped, which is faster without the search for repeated names.
+		if err := json.Unmarshal(content, &entry.Document, jsontext.AllowDuplicateNames(true)); err != nil {
 			return nil, fmt.Errorf("reading the OpenAPI document: %w", err)
 		}
 	}

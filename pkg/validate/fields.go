@@ -92,10 +92,12 @@ func (w write) judge(problems []schema.Problem) (notes []plan.Note, mistakes []s
 		}
 	}
 	for _, problem := range firstOf(wrongTypes) {
-		notes = append(notes, plan.Note{Kind: plan.NoteInvalid, Resource: w.Input.Ref(), Text: w.describeWrongType(problem)})
+		text := "Invalid value: " + w.describeWrongType(problem)
+		notes = append(notes, plan.Note{Kind: plan.NoteInvalid, Resource: w.Input.Ref(), Text: text})
 	}
 	for _, problem := range firstOf(harmless) {
-		notes = append(notes, plan.Note{Kind: plan.NoteUnknownField, Resource: w.Input.Ref(), Text: w.describeUnknown(problem)})
+		text := "Will be dropped: " + w.describeUnknown(problem)
+		notes = append(notes, plan.Note{Kind: plan.NoteUnknownField, Resource: w.Input.Ref(), Text: text})
 	}
 	for _, problem := range firstOf(refused) {
 		mistakes = append(mistakes, w.describeUnknown(problem))
