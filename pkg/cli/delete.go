@@ -25,13 +25,16 @@ func (c *change) addDeleteFlags(cmd *cobra.Command) {
 }
 
 // deletion is the workflow of a delete, which has no flags, checks or results of its own.
-type deletion struct{}
+type deletion struct {
+	// group is set if the app is pruned from a group.
+	group *deploy.Group
+}
 
 func (deletion) plan(ctx context.Context, client *deploy.Client, request deploy.Request) (*deploy.Plan, error) {
 	return client.PlanDelete(ctx, request)
 }
 
-func (deletion) baseRequest() (deploy.Request, error)                        { return deploy.Request{}, nil }
+func (d deletion) baseRequest() (deploy.Request, error)                      { return deploy.Request{Group: d.group}, nil }
 func (deletion) check(*deploy.Plan) error                                    { return nil }
 func (deletion) preflightChecks() []string                                   { return []string{} }
 func (deletion) applyOptions() deploy.ApplyOptions                           { return deploy.ApplyOptions{} }

@@ -139,7 +139,11 @@ func (d *groupDeploy) run(ctx context.Context) error {
 		return d.flags.request.Patch || slices.Contains(folders, strings.TrimPrefix(name, g.name+"-"))
 	})
 	remover := g.template
-	remover.workflow = deletion{}
+	rest, err := d.groupOf(folders)
+	if err != nil {
+		return err
+	}
+	remover.workflow = deletion{group: rest}
 	remover.apply = d.deleteApply
 	deleted, err := g.delete(ctx, client, remover, unwanted)
 	return cmp.Or(err, g.template.exitStatus(deployed || deleted), remover.exitStatus(deleted))
@@ -151,7 +155,12 @@ func (d *groupDeploy) deploy(ctx context.Context, client targetClient, folders [
 	flags := d.flags
 	flags.labels = append(flags.labels, resource.LabelAppGroup+"="+g.name)
 	anyChanged := false
-	for _, folder := range folders {
+	for i, folder := range folders {
+		others, err := d.groupOf(slices.Concat(folders[:i], folders[i+1:]))
+		if err != nil {
+			return false, err
+		}
+		flags.request.Group = others
 		path := filepath.Join(d.directory, folder)
 		flags.files.files = []string{path}
 		one := g.template
@@ -165,6 +174,15 @@ func (d *groupDeploy) deploy(ctx context.Context, client targetClient, folders [
 		anyChanged = anyChanged || changed
 	}
 	return anyChanged, nil
+}
+
+func (d *groupDeploy) groupOf(folders []string) (*deploy.Group, error) {
+	request, err := d.flags.baseRequest()
+	group := &deploy.Group{Placement: request.Placement}
+	for _, folder := range folders {
+		group.Inputs = append(group.Inputs, filepath.Join(d.directory, folder))
+	}
+	return group, err
 }
 
 func (d *groupDeploy) folders() ([]string, error) {

@@ -18,7 +18,7 @@ func (p *Plan) guard(ctx context.Context) error {
 	var crdUpdates []*guard.Verdict
 	err := parallel.All(
 		func() (err error) {
-			report, err = guard.Check(ctx, contents, request)
+			report, err = p.checkDeletions(ctx, contents, request)
 			return err
 		},
 		func() (err error) {
@@ -40,9 +40,24 @@ func (p *Plan) guard(ctx context.Context) error {
 	return nil
 }
 
+// checkDeletions reads the rest of a group's input only if a deletion may reach into it.
+func (p *Plan) checkDeletions(ctx context.Context, contents live.Contents, request guard.Request) (*guard.Report, error) {
+	report, err := guard.Check(ctx, contents, request)
+	if err != nil || p.request.Group == nil || !request.DeletesNamespaceOrCRD() && !report.TouchesOtherApps() {
+		return report, err
+	}
+	others, err := p.groupInput(ctx)
+	if err != nil {
+		return nil, err
+	}
+	request.Input = slices.Concat(request.Input, others)
+	return guard.Check(ctx, contents, request)
+}
+
 func (p *Plan) guardRequest() guard.Request {
 	request := p.raw.GuardRequest()
 	request.CreatedAt = p.snapshot.Store.Record().FirstDeployedAt()
+	request.DeleteRequested = p.Deleting && p.request.Group == nil
 	return request
 }
 

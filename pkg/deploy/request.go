@@ -34,6 +34,8 @@ type Request struct {
 	Placement prepare.Placement
 	// Labels are added to the app's record.
 	Labels map[string]string
+	// Group is set if the deploy or the delete is a part of the deploy of several apps.
+	Group *Group
 
 	plan.Options
 	ReadOptions

@@ -73,6 +73,13 @@ type Report struct {
 	Unlisted []resource.GroupKind
 }
 
+// TouchesOtherApps reports whether any change takes along an object of another app.
+func (r *Report) TouchesOtherApps() bool {
+	return slices.ContainsFunc(r.Verdicts, func(verdict *Verdict) bool {
+		return verdict != nil && slices.ContainsFunc(verdict.Losses, func(loss Loss) bool { return loss.Reason == OtherApp })
+	})
+}
+
 // Verdict is what one change destroys. It names objects and holds none of their values.
 type Verdict struct {
 	Resource resource.Ref
