@@ -18,7 +18,7 @@ test: ## Run every test, some again with -race, and list what was skipped
 
 sweep: ## Inject every fault at every request, and run the model test with more seeds
 	go run ./test/cmd/sandbox -install
-	DAVIT_SWEEP=all go test -count=1 -timeout=2h -parallel=24 -v -run 'TestSweep|TestModel' ./test/e2e/faults
+	DAVIT_SWEEP=all go test -count=1 -timeout=2h -parallel=24 -v -run 'TestSweep|TestModel' ./test/e2e/faults ./test/e2e/guard
 
 fuzz: ## Run each fuzz target for FUZZTIME
 	set -e; for package in $$(go list ./pkg/...); do \

@@ -125,21 +125,21 @@ func narrowedSchemas(live, next *resource.Object) map[string][]resource.Tree {
 	}
 	converts := resource.String(next.Tree(), "spec", "conversion", "strategy") == "Webhook"
 	narrowed := map[string][]resource.Tree{}
-	for _, name := range append(storedVersions(live), storageVersion(next)) {
-		readAs := readableVersion(live)
-		if converts {
-			// Only the webhook knows how one version's fields map to another's.
-			if !resource.Bool(Version(live, name), "served") {
-				continue
-			}
-			readAs = name
-		}
-		before := schemaOf(live, cmp.Or(readAs, storageVersion(live)))
+	for _, version := range resource.Maps(next.Tree(), "spec", "versions") {
+		name := resource.String(version, "name")
 		after := schemaOf(next, name)
-		// An older version that has always lacked a field is no news.
-		unchanged := name != storageVersion(next) && !narrows(schemaOf(live, name), after)
-		if after != nil && !unchanged && narrows(before, after) {
-			narrowed[readAs] = append(narrowed[readAs], after)
+		stored := slices.Contains(storedVersions(live), name)
+		if after == nil || !stored && !resource.Bool(version, "served") && !resource.Bool(version, "storage") {
+			continue
+		}
+		// Without a webhook, every version has the same fields. With one, only it knows how they map.
+		becomesStorage := resource.Bool(version, "storage") && !converts && narrows(schemaOf(live, storageVersion(live)), after)
+		narrower := narrows(schemaOf(live, name), after)
+		switch {
+		case !becomesStorage && narrower && resource.Bool(Version(live, name), "served"):
+			narrowed[name] = append(narrowed[name], after)
+		case becomesStorage || narrower && stored && !converts:
+			narrowed[readableVersion(live)] = append(narrowed[readableVersion(live)], after)
 		}
 	}
 	return narrowed

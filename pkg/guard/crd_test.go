@@ -92,3 +92,18 @@ func TestVersionsOfACRD(t *testing.T) {
 	w.request.AllowDataLoss = true
 	assert.Equal(t, "StoredVersion", verdictOn(live.With([]any{v2}, "spec", "versions")))
 }
+
+func TestWritesThroughAServedVersionEraseToo(t *testing.T) {
+	wide := definition(t, `{properties: {a: {}}}`)
+	withV2 := func(like *resource.Object) *resource.Object {
+		v2 := resource.With(resource.With(guard.Version(like, "v1"), "v2", "name"), false, "storage")
+		return wide.With([]any{guard.Version(wide, "v1"), v2}, "spec", "versions")
+	}
+	narrow := withV2(definition(t, `{}`))
+	w := newWorld(t, "Database a")
+	w.objects[0] = w.objects[0].With(int64(1), "spec", "a")
+	for live, want := range map[*resource.Object]string{withV2(wide): "ErasedField", narrow: "", wide: ""} {
+		w.request.Changes = []guard.Change{{Action: guard.Update, Live: live, Target: narrow}}
+		assert.Equal(t, want, summary(w.checkUpdate(t)))
+	}
+}

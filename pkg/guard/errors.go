@@ -124,7 +124,11 @@ func (e *ErasedFieldError) Error() string { return lines(e.Fields) }
 type StoredVersionError struct{ Versions []string }
 
 func (e *StoredVersionError) Error() string {
-	return "the means to read what is stored in version " + strings.Join(e.Versions, ", ") + ", which status.storedVersions lists"
+	var items []string
+	for _, version := range e.Versions {
+		items = append(items, fmt.Sprintf("the objects that are stored in an old version (stored version %q removed from spec.versions)", version))
+	}
+	return strings.Join(items, "\n")
 }
 
 func lines[T fmt.Stringer](items []T) string { return strings.Join(Texts(items), "\n") }

@@ -91,6 +91,8 @@ type Verdict struct {
 	Erased []ErasedField
 	// Unread is what could not be listed of a Namespace's or a CRD's contents.
 	Unread []Unread
+	// Finalizers are those of operators that will run, and may remove more than davit can see.
+	Finalizers []string
 	// Stay is set if the resource has to be orphaned instead of deleted.
 	Stay *Stay
 	// Releases are the kept objects that must lose their owners before the deletion.

@@ -98,7 +98,10 @@ func (o *outlook) judge(change Change) *Verdict {
 	verdict.Losses = o.losses(change, taken)
 	for _, obj := range taken {
 		verdict.Unread = append(verdict.Unread, o.unreadIn(obj)...)
+		verdict.Finalizers = append(verdict.Finalizers, operatorFinalizers(obj)...)
 	}
+	slices.Sort(verdict.Finalizers)
+	verdict.Finalizers = slices.Compact(verdict.Finalizers)
 
 	d := deletion{outlook: o, change: change, verdict: verdict}
 	var dangers []error

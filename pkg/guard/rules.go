@@ -121,7 +121,7 @@ func (d deletion) obstacles(dangers []error) []resource.Key {
 	for _, danger := range dangers {
 		switch danger := danger.(type) { //nolint:errorlint // the rules' own errors are not wrapped
 		case *OtherAppError:
-			needs = append(needs, hasOperatorFinalizer)
+			needs = append(needs, mayDeleteApp)
 		case *UnreadError:
 			for _, unread := range danger.Unread {
 				needs = append(needs, func(obj *resource.Object) bool {
@@ -153,11 +153,20 @@ func (d deletion) otherDeletions(matches func(*resource.Object) bool) []resource
 	return keys
 }
 
-// hasOperatorFinalizer leaves out Kubernetes' own finalizers, none of which deletes an app.
-func hasOperatorFinalizer(obj *resource.Object) bool {
-	return slices.ContainsFunc(obj.Finalizers(), func(finalizer string) bool {
+// mayDeleteApp leaves out Namespaces, as some platforms put a finalizer on every one.
+func mayDeleteApp(obj *resource.Object) bool {
+	return obj.GroupKind() != resource.Namespace && len(operatorFinalizers(obj)) > 0
+}
+
+// operatorFinalizers leaves out Kubernetes' own, which delete nothing that the graph does not have.
+func operatorFinalizers(obj *resource.Object) []string {
+	return slices.DeleteFunc(obj.Finalizers(), func(finalizer string) bool {
 		domain, _, _ := strings.Cut(finalizer, "/")
-		builtIn := strings.HasSuffix("."+domain, ".kubernetes.io") || strings.HasSuffix(domain, ".k8s.io")
-		return !builtIn && finalizer != "orphan" && finalizer != "foregroundDeletion"
+		return slices.Contains(builtInFinalizers, domain)
 	})
+}
+
+// builtInFinalizers are domains, or whole names that have none. Add-ons use others under k8s.io.
+var builtInFinalizers = []string{
+	"kubernetes.io", "service.kubernetes.io", "batch.kubernetes.io", "customresourcecleanup.apiextensions.k8s.io", "orphan", "foregroundDeletion",
 }

@@ -10,30 +10,42 @@ import (
 
 // noteVerdicts says what each deletion takes along, and in one line that the others take nothing.
 func (p *Plan) noteVerdicts(changes []*RawChange, unlisted []resource.GroupKind) {
-	var checked, harmless []*RawChange
+	var checked, harmless, finalized []*RawChange
+	var finalizers []string
 	for _, change := range changes {
 		action := change.forGuard().Action
 		if change.Live.GroupKind() == resource.StatefulSet && action == guard.Replace {
 			p.note(NoteKept, change.Live, "Replacing %s without its claims. The new one takes over its Pods", change.Live)
 		}
-		if change.Verdict == nil {
+		verdict := change.Verdict
+		if verdict == nil {
 			continue
 		}
 		checked = append(checked, change)
-		p.noteVerdict(change.Live, change.Verdict)
-		if (action == guard.Delete || action == guard.Replace) && len(change.Verdict.Losses)+len(change.Verdict.Unread) == 0 {
+		p.noteVerdict(change.Live, verdict)
+		switch {
+		case action != guard.Delete && action != guard.Replace:
+		case len(verdict.Finalizers) > 0:
+			finalized = append(finalized, change)
+			finalizers = append(finalizers, verdict.Finalizers...)
+		case len(verdict.Losses)+len(verdict.Unread) == 0:
 			harmless = append(harmless, change)
 		}
 	}
-	others := ""
-	if slices.ContainsFunc(p.Notes, func(note Note) bool { return note.Kind == NoteDataLoss }) {
-		others = "other "
+	if len(finalized) > 0 {
+		slices.Sort(finalizers)
+		names := resource.Printable(strings.Join(slices.Compact(finalizers), ", "), "")
+		p.note(NoteUnchecked, finalized[0].Live, "The deletions run these finalizers, whose operators may remove more: %s", names)
 	}
 	switch {
 	case len(unlisted) > 0:
-		p.note(NoteUnchecked, checked[0].Live, "Dependents may go along unseen, as these kinds cannot be listed: %s", strings.Join(guard.Texts(unlisted), ", "))
-	case len(harmless) > 0:
-		p.note(NoteNoLoss, harmless[0].Live, "Nothing that holds data goes along with the %sdeleted resources", others)
+		kinds := strings.Join(guard.Texts(unlisted), ", ")
+		p.note(NoteUnchecked, checked[0].Live, "Dependents may go along unseen, as these kinds cannot be listed: %s", kinds)
+	case len(harmless) == 0:
+	case len(finalized) > 0 || slices.ContainsFunc(p.Notes, func(note Note) bool { return note.Kind == NoteDataLoss }):
+		p.note(NoteNoLoss, harmless[0].Live, "Nothing that holds data goes along with the other deleted resources")
+	default:
+		p.note(NoteNoLoss, harmless[0].Live, "Nothing that holds data goes along with the deleted resources")
 	}
 }
 

@@ -111,6 +111,7 @@ func TestChildAppIsJudgedInItsTurn(t *testing.T) {
 			a.named("child").deploy(object("Secret", "key"), "-n", shop).OK()
 
 			run := a.delete(noWait).Start()
+			run.WaitFor("may remove more: example.test/child")
 			a.Eventually("the finalizer is due", func() bool { return a.Get("role/install").String("metadata", "deletionTimestamp") != "" })
 			a.assertIntact("namespace/" + shop)
 			if removesChild {
