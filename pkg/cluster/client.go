@@ -37,6 +37,9 @@ type Options struct {
 	OnWarning func(text string)
 	// OnRequest receives a line for each finished request. It never holds a body.
 	OnRequest func(line string)
+	// OnWait receives what a request is waiting for, once it has taken more than a few seconds.
+	// It is called at most every 15 seconds, and never quotes the body of a request or a reply.
+	OnWait func(text string)
 }
 
 // Client is a connection to one cluster. It is safe for concurrent use.
@@ -54,6 +57,7 @@ type Client struct {
 	// clockOffset is the server's time minus ours. It is nil until the first reply.
 	clockOffset atomic.Pointer[time.Duration]
 	warned      sync.Map
+	waitNotices rate.Sometimes
 }
 
 // SilenceLibraryLogs keeps client-go's own log lines off stderr; what matters in them also comes
@@ -73,13 +77,14 @@ func Connect(options Options) (*Client, error) {
 	config.UserAgent = cmp.Or(config.UserAgent, "davit")
 	// Compression costs both ends more time than it saves where no network lies between them.
 	config.DisableCompression = config.DisableCompression || net.ParseIP(base.Hostname()).IsLoopback()
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return innerTransport{next} })
 	transport, err := rest.TransportFor(config)
 	if err != nil {
 		return nil, fmt.Errorf("Building Kubernetes client: %w", err)
 	}
 	client := &Client{
 		options:       options,
-		http:          &http.Client{Transport: transport},
+		http:          &http.Client{Transport: transport, CheckRedirect: checkRedirect},
 		server:        config.Host,
 		base:          strings.TrimSuffix(base.String(), "/"),
 		namespace:     cmp.Or(namespace, "default"),
@@ -87,6 +92,7 @@ func Connect(options Options) (*Client, error) {
 		throttle:      newThrottle(),
 		firstDial:     &firstDial{done: make(chan struct{})},
 		hasExecPlugin: config.ExecProvider != nil,
+		waitNotices:   rate.Sometimes{Interval: 15 * time.Second},
 	}
 	if base.User != nil {
 		client.server = base.Redacted()

@@ -34,12 +34,14 @@ func (c *Catalog) Find(apiVersion, kind string) (API, bool) {
 	return API{}, false
 }
 
-// Preferred returns the version of a kind that the server prefers.
+// Preferred returns the version of a kind that the server prefers, among those that can be listed if any can.
 func (c *Catalog) Preferred(kind resource.GroupKind) (API, bool) {
-	if versions := c.versions[kind]; len(versions) > 0 {
-		return versions[0], true
+	versions := c.versions[kind]
+	if len(versions) == 0 {
+		return API{}, false
 	}
-	return API{}, false
+	listable := slices.IndexFunc(versions, func(api API) bool { return api.Supports("list") })
+	return versions[max(listable, 0)], true
 }
 
 // Add makes a version of a kind known, after those that are known already.
@@ -89,8 +91,14 @@ func (c *Client) Discover(ctx context.Context) (*Catalog, error) {
 		if version.err != nil {
 			catalog.Failed[version.apiVersion] = version.err
 		}
-		for _, api := range version.apis {
-			catalog.Add(api)
+		// A kind can have a second resource that only takes requests and stores nothing, as
+		// OpenShift's processedtemplates does. The one that can be listed comes first, and is used.
+		for _, listable := range []bool{true, false} {
+			for _, api := range version.apis {
+				if api.Supports("list") == listable {
+					catalog.Add(api)
+				}
+			}
 		}
 	}
 	return catalog, nil

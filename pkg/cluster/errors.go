@@ -1,11 +1,14 @@
 package cluster
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
+	"strconv"
 	"strings"
 	"time"
 
@@ -38,9 +41,38 @@ func cacheInitializing(err error) bool {
 // overloaded reports whether the server asks for fewer requests.
 func overloaded(err error) bool { return apierrors.IsTooManyRequests(err) && !cacheInitializing(err) }
 
-func retryAfter(err error) time.Duration {
-	seconds, _ := apierrors.SuggestsClientDelay(err)
-	return time.Duration(seconds) * time.Second
+// replyError is the error for a reply that is no success. It closes the body.
+func replyError(response *http.Response) error {
+	defer func() { _ = response.Body.Close() }()
+	if location, err := response.Location(); err == nil && response.StatusCode < http.StatusBadRequest {
+		return redirectError(response, location)
+	}
+	body, _ := io.ReadAll(io.LimitReader(response.Body, 1<<20)) // the status code is the answer even without it
+	return statusError(response.StatusCode, response.Request.Method, body, retryAfterSeconds(response.Header))
+}
+
+// redirectError is the error for a redirect that checkRedirect did not follow.
+func redirectError(response *http.Response, location *url.URL) error {
+	shown := url.URL{Scheme: location.Scheme, Host: location.Host, Path: location.Path} // a login page's query may hold a token
+	return &apierrors.StatusError{ErrStatus: metav1.Status{
+		Status: metav1.StatusFailure,
+		Code:   int32(response.StatusCode),
+		Reason: "Redirect",
+		Message: fmt.Sprintf("%s %s was redirected (%d) to %s, where it would not be the same request "+
+			"(hint: Put the API server's final address into the kubeconfig)", response.Request.Method, response.Request.URL.Path, response.StatusCode, &shown),
+	}}
+}
+
+// retryAfterSeconds reads Retry-After, which is a number of seconds or a date. It returns 0 if there is none.
+func retryAfterSeconds(header http.Header) int {
+	value := header.Get("Retry-After")
+	if seconds, err := strconv.ParseInt(value, 10, 32); err == nil {
+		return max(int(seconds), 1)
+	}
+	if date, err := http.ParseTime(value); err == nil {
+		return max(int(min(time.Until(date), maxRetryAfter).Seconds()), 1)
+	}
+	return 0
 }
 
 func statusError(code int, method string, body []byte, retrySeconds int) error {
@@ -53,8 +85,9 @@ func statusError(code int, method string, body []byte, retrySeconds int) error {
 	if status.Code == 0 {
 		status.Code = int32(code)
 	}
-	if retrySeconds > 0 && status.Details == nil {
-		status.Details = &metav1.StatusDetails{RetryAfterSeconds: int32(retrySeconds)}
+	if retrySeconds > 0 {
+		status.Details = cmp.Or(status.Details, &metav1.StatusDetails{})
+		status.Details.RetryAfterSeconds = int32(retrySeconds)
 	}
 	return &apierrors.StatusError{ErrStatus: status}
 }

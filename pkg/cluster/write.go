@@ -2,8 +2,10 @@ package cluster
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"net/url"
+	"unicode/utf8"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -59,7 +61,7 @@ func (c *Client) Create(ctx context.Context, api API, obj *resource.Object, mode
 func (c *Client) CreateOfNewKind(ctx context.Context, api API, obj *resource.Object) (*resource.Object, error) {
 	created, err := c.doObject(ctx, &request{
 		method: http.MethodPatch, path: api.objectPath(obj.Namespace(), obj.Name()), query: Store.query(), once: true,
-		contentType: "application/apply-patch+yaml", body: resource.JSON(obj.With("1", "metadata", "resourceVersion").Tree()),
+		contentType: "application/apply-patch+yaml", body: yamlSafeJSON(obj.With("1", "metadata", "resourceVersion").Tree()),
 	})
 	if err == nil {
 		return created, nil
@@ -70,6 +72,22 @@ func (c *Client) CreateOfNewKind(ctx context.Context, api API, obj *resource.Obj
 		return nil, &uncertainError{createErr}
 	}
 	return created, createErr
+}
+
+// yamlSafeJSON returns JSON that means the same when it is read as YAML, as the body of an apply is.
+// YAML takes U+0085, U+2028 and U+2029 for line breaks, and rejects some other characters unless they
+// are escaped. Characters above U+FFFF stay as they are, because YAML has no surrogate pairs.
+func yamlSafeJSON(tree resource.Tree) []byte {
+	plain := resource.JSON(tree)
+	escaped := make([]byte, 0, len(plain))
+	for _, r := range string(plain) {
+		if r > '~' && r <= 0xFFFF {
+			escaped = fmt.Appendf(escaped, `\u%04x`, r)
+		} else {
+			escaped = utf8.AppendRune(escaped, r)
+		}
+	}
+	return escaped
 }
 
 // Update replaces an object and returns it as stored.
