@@ -1,4 +1,4 @@
-// Package config parses Config documents strictly and compiles them, with the defaults, into
+// Package config parses Config documents and compiles them, with the defaults, into
 // rules. Other packages apply the rules.
 package config
 
@@ -25,6 +25,10 @@ type Config struct {
 	PreflightRules                            []PreflightRule
 	// DeclaresMasks says that some Config of the user has the key diffMaskRules, even an empty one.
 	DeclaresMasks bool
+	// Warnings name what was ignored, each with its file and line.
+	Warnings []string
+
+	scripts *scriptRunner
 }
 
 // Matcher selects the objects that a rule applies to.

@@ -45,7 +45,7 @@ func parse(name, text string, isDefault bool) (*Config, error) {
 	if len(objects) != 1 {
 		return nil, errors.New("expected one document")
 	}
-	cfg := &Config{}
+	cfg := &Config{scripts: newScriptRunner()}
 	return cfg, cfg.add(objects[0], isDefault)
 }
 
@@ -53,6 +53,7 @@ func parse(name, text string, isDefault bool) (*Config, error) {
 // to deploy, which include a labelled ConfigMap that holds a Config.
 func Extract(objects []*resource.Object) (rest []*resource.Object, cfg *Config, err error) {
 	cfg = new(*Default())
+	cfg.scripts = newScriptRunner()
 	rest = make([]*resource.Object, 0, len(objects))
 	for _, obj := range objects {
 		if obj.APIVersion() == apiVersion || obj.Group() == apiGroup && obj.Kind() == "Config" {

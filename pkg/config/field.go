@@ -14,6 +14,10 @@ type document struct {
 	origin    resource.Origin
 	isDefault bool
 	err       error
+	warnings  []string
+	scripts   *scriptRunner
+	// inMaskRule is set while a mask rule is compiled. There, every mistake is an error.
+	inMaskRule bool
 	// matchers caches compiled lists by the address of their first item, so that a YAML alias is compiled once.
 	matchers map[*any]Matcher
 }
@@ -37,17 +41,26 @@ func (f *field) location() resource.Path {
 
 func (f *field) origin() resource.Origin { return f.doc.origin.At(f.location()) }
 
-func (f *field) fail(format string, args ...any) {
-	if f.doc.err != nil {
-		return
-	}
-	var place string
+// prefix returns "file:line: path: ", leaving out what is unknown.
+func (f *field) prefix() string {
+	var prefix string
 	for _, part := range []string{f.origin().String(), f.location().String()} {
 		if part != "" {
-			place += part + ": "
+			prefix += part + ": "
 		}
 	}
-	f.doc.err = fmt.Errorf("%s%w", place, fmt.Errorf(format, args...))
+	return prefix
+}
+
+func (f *field) fail(format string, args ...any) {
+	if f.doc.err == nil {
+		f.doc.err = fmt.Errorf("%s%w", f.prefix(), fmt.Errorf(format, args...))
+	}
+}
+
+// warn reports a mistake that kapp lets pass.
+func (f *field) warn(format string, args ...any) {
+	f.doc.warnings = append(f.doc.warnings, f.prefix()+fmt.Sprintf(format, args...))
 }
 
 // typed returns the value, or the zero value if the field is null, absent or of another type.
@@ -59,17 +72,22 @@ func typed[T any](f *field, want string) T {
 	return value
 }
 
-func (f *field) text() string        { return typed[string](f, "a string") }
 func (f *field) flag() bool          { return typed[bool](f, "true or false") }
 func (f *field) tree() resource.Tree { return typed[resource.Tree](f, "a map") }
 
-// scalarText also takes a number or a boolean, where kapp does.
-func (f *field) scalarText() string {
+// text also takes a number or a boolean, as kapp does.
+func (f *field) text() string {
 	switch f.value.(type) {
 	case bool, int64, float64:
 		return fmt.Sprint(f.value)
 	}
-	return f.text()
+	return typed[string](f, "a string")
+}
+
+// empty reports whether the field is absent, null, "" or [].
+func (f *field) empty() bool {
+	list, isList := f.value.([]any)
+	return f.value == nil || f.value == "" || isList && len(list) == 0
 }
 
 func (f *field) required() *field {
@@ -114,24 +132,31 @@ func oneOf[T ~string](f *field, what string, allowed ...T) T {
 	return value
 }
 
-// keys checks that a map has only the allowed keys, in any letter case, and returns a way to get them.
+// keys is knownKeys that reports the map's other keys.
 func (f *field) keys(allowed ...string) (get func(key string) *field) {
-	written := make([]string, len(allowed))
 	for _, key := range resource.SortedKeys(f.tree()) {
-		i := indexFold(allowed, key)
-		switch {
-		case len(allowed) == 0:
-			f.child(key).fail("unknown key (none is allowed here)")
-		case i < 0:
-			f.child(key).fail("unknown key (allowed: %s)", strings.Join(allowed, ", "))
-		case written[i] != "":
-			f.child(key).fail("repeats the key %q in another letter case", written[i])
-		default:
-			written[i] = key
+		if indexFold(allowed, key) < 0 {
+			f.reportUnknownKey(key, allowed)
 		}
 	}
+	return f.knownKeys(allowed...)
+}
+
+// knownKeys returns a way to get these keys of a map, in whatever letter case they were written.
+func (f *field) knownKeys(known ...string) (get func(key string) *field) {
+	written := make([]string, len(known))
+	for _, key := range resource.SortedKeys(f.tree()) {
+		i := indexFold(known, key)
+		if i < 0 {
+			continue
+		}
+		if written[i] != "" {
+			f.child(key).fail("repeats the key %q in another letter case", written[i])
+		}
+		written[i] = key
+	}
 	return func(key string) *field {
-		if spelling := written[slices.Index(allowed, key)]; spelling != "" {
+		if spelling := written[slices.Index(known, key)]; spelling != "" {
 			key = spelling
 		}
 		return f.child(key)
@@ -143,19 +168,26 @@ func indexFold(names []string, key string) int {
 	return slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, key) })
 }
 
-// choice reads a map that has exactly one of the allowed keys.
+// choice reads a map that should have exactly one of the allowed keys. Of several, the first in
+// the order given counts, as in kapp.
 func (f *field) choice(allowed ...string) (key string, value *field) {
 	get := f.keys(allowed...)
-	tree := f.tree()
-	if len(tree) == 1 {
-		for written := range tree {
-			if i := indexFold(allowed, written); i >= 0 {
-				return allowed[i], get(allowed[i])
-			}
+	var given []string
+	for written, value := range f.tree() {
+		// Beside other keys, a null is more likely a slip of indentation than a choice.
+		if i := indexFold(allowed, written); i >= 0 && (value != nil || len(f.tree()) == 1) {
+			given = append(given, allowed[i])
 		}
 	}
-	f.fail("expected exactly one of the keys %s", strings.Join(allowed, ", "))
-	return "", f
+	if len(given) == 0 || len(given) > 1 && f.doc.inMaskRule {
+		f.fail("expected exactly one of the keys %s", strings.Join(allowed, ", "))
+		return "", f
+	}
+	slices.SortFunc(given, func(a, b string) int { return slices.Index(allowed, a) - slices.Index(allowed, b) })
+	for _, other := range given[1:] {
+		get(other).warn("ignored, as the same entry has %s", given[0])
+	}
+	return given[0], get(given[0])
 }
 
 // only returns the one key that a map may have.

@@ -20,7 +20,10 @@ type (
 	isCustomResource struct{}
 )
 
-var everything = allOf{}
+var (
+	everything = allOf{}
+	nothing    = anyOf{}
+)
 
 func (m anyOf) Matches(obj *resource.Object) bool {
 	return slices.ContainsFunc(m, func(matcher Matcher) bool { return matcher.Matches(obj) })
@@ -74,9 +77,10 @@ func (isCustomResource) Matches(obj *resource.Object) bool { return obj.GroupKin
 func (f *field) alternatives() Matcher {
 	list := typed[[]any](f, "a list")
 	if len(list) == 0 {
-		return anyOf{}
+		return nothing
 	}
-	if known, found := f.doc.matchers[&list[0]]; found {
+	// A mask rule compiles its list again, to turn the warnings into errors.
+	if known, found := f.doc.matchers[&list[0]]; found && !f.doc.inMaskRule {
 		return known
 	}
 	var groups groupKinds
@@ -107,8 +111,8 @@ func (f *field) alternatives() Matcher {
 }
 
 func (f *field) matcher() Matcher {
-	name, body := f.choice("allMatcher", "anyMatcher", "andMatcher", "notMatcher", "apiGroupKindMatcher", "apiVersionKindMatcher",
-		"kindNamespaceNameMatcher", "hasAnnotationMatcher", "hasNamespaceMatcher", "emptyFieldMatcher", "customResourceMatcher")
+	name, body := f.choice("allMatcher", "anyMatcher", "andMatcher", "notMatcher", "kindNamespaceNameMatcher", "apiGroupKindMatcher",
+		"apiVersionKindMatcher", "hasAnnotationMatcher", "hasNamespaceMatcher", "customResourceMatcher", "emptyFieldMatcher")
 	switch name {
 	case "allMatcher":
 		body.keys()
@@ -133,10 +137,10 @@ func (f *field) matcher() Matcher {
 	case "hasNamespaceMatcher":
 		return hasNamespace(each(body.only("names"), (*field).text))
 	case "emptyFieldMatcher":
-		return emptyField(body.only("path").path(withListEnd))
+		return emptyField(body.only("path").pathOrRoot(withListEnd))
 	case "customResourceMatcher":
 		body.keys()
 		return isCustomResource{}
 	}
-	return anyOf{}
+	return nothing
 }

@@ -17,43 +17,41 @@ import (
 const overlayFile = "overlay.yml"
 
 // Overlay is the ytt overlay of a rebase rule.
-type Overlay struct{ compiled *template.CompiledTemplate }
-
-func compileOverlay(text string) (*Overlay, error) {
-	return withYtt(func() (*Overlay, error) {
-		documents, err := yamlmeta.NewDocumentSetFromBytes([]byte(text), yamlmeta.DocSetOpts{AssociatedName: overlayFile})
-		if err != nil {
-			return nil, err
-		}
-		compiled, err := yamltemplate.NewTemplate(overlayFile, yamltemplate.TemplateOpts{IgnoreUnknownComments: true}).Compile(documents)
-		if err != nil {
-			return nil, err
-		}
-		return &Overlay{compiled: compiled}, limit(overlayFile, compiled)
-	})
-}
+type Overlay struct{ script script }
 
 // Apply returns current, the object as rebased so far, with the overlay applied. The overlay sees the
 // arguments as data.values._current, .new and .existing. Apply is safe for concurrent use. An error
 // may quote any of the three, so it must be masked like them.
 func (o *Overlay) Apply(current, input, existing resource.Tree) (resource.Tree, error) {
-	run := yttRun{compiled: o.compiled, values: resource.Tree{"_current": current, "new": input, "existing": existing}}
-	object := &yamlmeta.Document{Value: yamlmeta.NewASTFromInterface(toYtt(current)), Position: filepos.NewUnknownPosition()}
-	return withYtt(func() (resource.Tree, error) {
-		documents, err := run.overlay(object)
-		if err != nil {
-			return nil, err
-		}
-		if len(documents) != 1 {
-			return nil, fmt.Errorf("expected the overlay to leave one resource, but it left %d", len(documents))
-		}
-		value, err := fromYtt(documents[0].AsInterface())
-		tree, ok := value.(resource.Tree)
-		if err == nil && !ok {
-			err = errors.New("expected the overlay to leave a resource, but it left something other than a map")
-		}
-		return tree, err
-	})
+	result, err := o.script.run(resource.Tree{"_current": current, "new": input, "existing": existing})
+	if err != nil {
+		return nil, err
+	}
+	tree, ok := result.(resource.Tree)
+	if !ok {
+		return nil, errors.New("expected the overlay to leave a resource, but it left something other than a map")
+	}
+	return tree, nil
+}
+
+func compileOverlay(source string) (*template.CompiledTemplate, error) {
+	documents, err := yamlmeta.NewDocumentSetFromBytes([]byte(source), yamlmeta.DocSetOpts{AssociatedName: overlayFile})
+	if err != nil {
+		return nil, err
+	}
+	return yamltemplate.NewTemplate(overlayFile, yamltemplate.TemplateOpts{IgnoreUnknownComments: true}).Compile(documents)
+}
+
+func evaluateOverlay(run yttRun) (any, error) {
+	current := yamlmeta.NewASTFromInterface(toYtt(run.values["_current"]))
+	documents, err := run.overlay(&yamlmeta.Document{Value: current, Position: filepos.NewUnknownPosition()})
+	if err != nil {
+		return nil, err
+	}
+	if len(documents) != 1 {
+		return nil, fmt.Errorf("expected the overlay to leave one resource, but it left %d", len(documents))
+	}
+	return documents[0].AsInterface(), nil
 }
 
 // overlay evaluates the template, and applies its overlay documents to the object and its other documents.

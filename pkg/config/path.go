@@ -16,13 +16,31 @@ const (
 )
 
 func (f *field) path(forms pathForms) resource.Path {
-	path := each(f, func(item *field) resource.Part { return item.pathPart(forms) })
+	path := f.pathOrRoot(forms)
 	if len(path) == 0 {
 		f.fail("expected a path of at least one part, such as [spec, replicas]")
-	} else if forms&withListEnd == 0 && path[len(path)-1].InList() {
+	}
+	return path
+}
+
+// pathOrRoot also takes an empty path, which selects the whole object.
+func (f *field) pathOrRoot(forms pathForms) resource.Path {
+	path := each(f, func(item *field) resource.Part { return item.pathPart(forms) })
+	if len(path) > 0 && forms&withListEnd == 0 && path[len(path)-1].InList() {
 		f.fail("this path must end in a map key, not in index or allIndexes")
 	}
 	return path
+}
+
+// rulePath compiles the path of a rule that makes no sense for a whole object. If it is empty, the
+// rule is returned with a Matcher that matches nothing.
+func (f *field) rulePath(rule Rule, forms pathForms) (Rule, resource.Path) {
+	path := f.pathOrRoot(forms)
+	if len(path) == 0 {
+		f.warn("the rule is ignored, as its path is empty")
+		rule.Matcher = nothing
+	}
+	return rule, path
 }
 
 func (f *field) pathPart(forms pathForms) resource.Part {

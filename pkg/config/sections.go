@@ -17,7 +17,7 @@ const (
 
 // add compiles one Config document into c.
 func (c *Config) add(obj *resource.Object, isDefault bool) error {
-	doc := &document{origin: obj.Origin(), isDefault: isDefault, matchers: map[*any]Matcher{}}
+	doc := &document{origin: obj.Origin(), isDefault: isDefault, scripts: c.scripts, matchers: map[*any]Matcher{}}
 	root := &field{doc: doc, value: obj.Tree()}
 	// A Config for a newer release may have keys that this one lacks; the version is the better error.
 	for key := range obj.Tree() {
@@ -44,6 +44,7 @@ func (c *Config) add(obj *resource.Object, isDefault bool) error {
 	c.addLabels(get("additionalLabels"))
 	c.addPreflightRules(get("preflightRules"))
 	c.DeclaresMasks = c.DeclaresMasks || !isDefault && get(masksKey).present
+	c.Warnings = slices.Concat(c.Warnings, doc.warnings)
 	return doc.err
 }
 
@@ -55,7 +56,7 @@ func addSection[R any](rules *[]R, get func(string) *field, section string, comp
 }
 
 func (f *field) checkVersion() {
-	text := f.scalarText()
+	text := f.text()
 	if text == "" {
 		return
 	}
@@ -83,7 +84,7 @@ func (c *Config) addLabels(labels *field) {
 		if c.AdditionalLabels == nil {
 			c.AdditionalLabels = map[string]string{}
 		}
-		c.AdditionalLabels[key] = label.scalarText()
+		c.AdditionalLabels[key] = label.text()
 	}
 }
 
@@ -92,48 +93,62 @@ func (f *field) rebaseRule(rule Rule) RebaseRule {
 	rule.Matcher = get(matchersKey).alternatives()
 	if ytt := get("ytt"); ytt.value != nil {
 		for _, key := range []string{"path", "paths", "type", "sources"} {
-			if other := get(key); other.value != nil {
+			if other := get(key); !other.empty() {
 				other.fail("a rule with ytt takes no path, paths, type or sources")
 			}
 		}
-		overlay := script(ytt.only("overlayContractV1").only(overlayFile), compileOverlay)
+		overlay := &Overlay{script: ytt.only("overlayContractV1").script(overlayFile)}
 		return RebaseRule{Rule: rule, Type: RebaseYtt, Overlay: overlay}
 	}
 
 	rebase := RebaseRule{
-		Rule:    rule,
-		Type:    oneOf(get("type"), "type", RebaseCopy, RebaseRemove, RebaseMerge),
-		Sources: each(get("sources"), func(source *field) Source { return oneOf(source, "source", SourceNew, SourceExisting) }),
-		Paths:   each(get("paths"), func(path *field) resource.Path { return path.path(withRegex) }),
+		Rule:  rule,
+		Type:  oneOf(get("type"), "type", RebaseCopy, RebaseRemove, RebaseMerge),
+		Paths: each(get("paths"), func(path *field) resource.Path { return path.path(withRegex) }),
 	}
-	if path := get("path"); (path.value == nil) == (rebase.Paths == nil) {
+	path := get("path")
+	switch {
+	case rebase.Paths == nil && path.value != nil:
+		var only resource.Path
+		rebase.Rule, only = path.rulePath(rule, withRegex)
+		if only != nil {
+			rebase.Paths = []resource.Path{only}
+		}
+	case rebase.Paths == nil || !path.empty():
 		f.fail("expected exactly one of path and paths")
-	} else if path.value != nil {
-		rebase.Paths = []resource.Path{path.path(withRegex)}
 	}
-	if rebase.Type != RebaseRemove && rebase.Sources == nil {
+	if rebase.Type == RebaseRemove {
+		return rebase
+	}
+	// kapp skips a source that it does not know, and so overwrites the field that the rule was to keep.
+	rebase.Sources = each(get("sources"), func(source *field) Source { return oneOf(source, "source", SourceNew, SourceExisting) })
+	if rebase.Sources == nil {
 		get("sources").fail("a %s rule needs at least one source (allowed: %s, %s)", rebase.Type, SourceNew, SourceExisting)
 	}
 	return rebase
 }
 
-// script compiles the text of a ytt script.
-func script[T any](f *field, compile func(text string) (*T, error)) *T {
-	text := f.required().text()
+// script reads a map that holds a script under its file name, and checks the script's syntax.
+func (f *field) script(file string) script {
+	source := f.only(file)
+	if source.value == nil {
+		source.required()
+	}
+	s := script{runner: f.doc.scripts, file: file, source: source.text()}
 	if f.doc.err != nil {
-		return nil
+		return s
 	}
-	compiled, err := compile(text)
-	if err != nil {
-		f.fail("%w", err)
+	if err := s.check(); err != nil {
+		source.fail("%w", err)
 	}
-	return compiled
+	return s
 }
 
 func (f *field) ownershipRule(rule Rule) LabelRule {
 	get := f.keys(matchersKey, "path")
 	rule.Matcher = get(matchersKey).alternatives()
-	return LabelRule{Rule: rule, Path: get("path").path(withListEnd)}
+	rule, path := get("path").rulePath(rule, withListEnd)
+	return LabelRule{Rule: rule, Path: path}
 }
 
 func (f *field) scopingRule(rule Rule) LabelRule {
@@ -147,7 +162,8 @@ func (f *field) scopingRule(rule Rule) LabelRule {
 			not{hasAnnotations{resource.AnnotationDisableLabelScoping}},
 		}
 	}
-	return LabelRule{Rule: rule, Path: get("path").path(withListEnd), IsDefault: isDefault}
+	rule, path := get("path").rulePath(rule, withListEnd)
+	return LabelRule{Rule: rule, Path: path, IsDefault: isDefault}
 }
 
 func (f *field) templateRule(rule Rule) TemplateRule {
@@ -160,7 +176,7 @@ func (f *field) reference() Reference {
 	get := f.keys(matchersKey, "path", "nameKey", "unlessOriginalKept")
 	reference := Reference{
 		Matcher:            get(matchersKey).alternatives(),
-		Path:               get("path").path(withListEnd),
+		Path:               get("path").pathOrRoot(withListEnd),
 		NameKey:            get("nameKey").text(),
 		UnlessOriginalKept: get("unlessOriginalKept").flag(),
 	}
@@ -171,6 +187,8 @@ func (f *field) reference() Reference {
 }
 
 func (f *field) maskRule(rule Rule) PathRule {
+	f.doc.inMaskRule = true
+	defer func() { f.doc.inMaskRule = false }()
 	get := f.keys(matchersKey, "path")
 	rule.Matcher = get(matchersKey).alternatives()
 	mask := PathRule{Rule: rule, Path: get("path").path(withRegex | withListEnd)}
@@ -187,7 +205,8 @@ func (f *field) exclusionRule(rule Rule) PathRule {
 	if matchers := get(matchersKey); len(typed[[]any](matchers, "a list")) > 0 {
 		rule.Matcher = matchers.alternatives()
 	}
-	return PathRule{Rule: rule, Path: get("path").path(withRegex)}
+	rule, path := get("path").required().rulePath(rule, withRegex)
+	return PathRule{Rule: rule, Path: path}
 }
 
 func (f *field) groupBinding(rule Rule) GroupBinding {
@@ -222,7 +241,7 @@ func (f *field) waitRule(rule Rule) WaitRule {
 		Conditions:                 each(get("conditionMatchers"), (*field).conditionMatcher),
 	}
 	if ytt := get("ytt"); ytt.value != nil {
-		wait.Script = script(ytt.only("funcContractV1").only(scriptFile), compileWaitScript)
+		wait.Script = &WaitScript{script: ytt.only("funcContractV1").script(waitScriptFile)}
 	}
 	return wait
 }
@@ -230,9 +249,6 @@ func (f *field) waitRule(rule Rule) WaitRule {
 func (f *field) conditionMatcher() ConditionMatcher {
 	get := f.keys("type", "status", "failure", "success", "unblockChanges", "supportsObservedGeneration", "timeout")
 	status := get("status")
-	if _, unquoted := status.value.(bool); unquoted {
-		status.fail(`expected a string; write "True" or "False" in quotes`)
-	}
 	condition := ConditionMatcher{
 		Type:                       get("type").required().text(),
 		Status:                     status.text(),
@@ -241,9 +257,15 @@ func (f *field) conditionMatcher() ConditionMatcher {
 		UnblockChanges:             get("unblockChanges").flag(),
 		SupportsObservedGeneration: get("supportsObservedGeneration").flag(),
 	}
-	if timeout := get("timeout"); timeout.scalarText() != "" {
+	// An unquoted True is read as "true", which Kubernetes' conditions never have.
+	if _, unquoted := status.value.(bool); unquoted && condition.Success {
+		status.fail(`expected a string; write "True" or "False" in quotes`)
+	} else if unquoted {
+		status.warn(`this matches only the status %q; write "True" or "False" in quotes`, condition.Status)
+	}
+	if timeout := get("timeout"); timeout.text() != "" {
 		var err error
-		condition.Timeout, err = time.ParseDuration(timeout.scalarText())
+		condition.Timeout, err = time.ParseDuration(timeout.text())
 		if err != nil || condition.Timeout < 0 {
 			timeout.fail("expected a duration such as 90s or 5m")
 		}

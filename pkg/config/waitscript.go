@@ -11,58 +11,54 @@ import (
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
-const scriptFile = "resource.star"
+const waitScriptFile = "resource.star"
 
 // WaitScript is the Starlark program of a wait rule.
-type WaitScript struct{ compiled *template.CompiledTemplate }
-
-func compileWaitScript(text string) (*WaitScript, error) {
-	return withYtt(func() (*WaitScript, error) {
-		instructions := template.NewInstructionSet()
-		code := template.NewCodeFromBytes([]byte(text), instructions)
-		compiled := template.NewCompiledTemplate(scriptFile, code, instructions, template.NewNodes(), nil)
-		return &WaitScript{compiled: compiled}, limit(scriptFile, compiled)
-	})
-}
+type WaitScript struct{ script script }
 
 // Run calls the script's is_done with the live object, to which it adds startTime and currentTime in
 // Unix seconds. It is safe for concurrent use. An error or message may quote the object.
 func (s *WaitScript) Run(obj resource.Tree, start, now time.Time) (Verdict, error) {
 	values := resource.Clone(obj)
-	values["startTime"], values["currentTime"] = start.Unix(), now.Unix()
-	run := yttRun{compiled: s.compiled, values: values}
-	return withYtt(func() (Verdict, error) {
-		globals, _, err := s.compiled.Eval(run.thread(), run)
-		if err != nil {
-			return Verdict{}, err
-		}
-		isDone, found := globals["is_done"]
-		if !found {
-			return Verdict{}, errors.New("expected " + scriptFile + " to define is_done(resource)")
-		}
-		result, err := starlark.Call(run.thread(), isDone, starlark.Tuple{asStruct(values)}, nil)
-		if err != nil {
-			return Verdict{}, template.NewCompiledTemplateMultiError(err, run)
-		}
-		return verdictOf(result)
-	})
-}
-
-func verdictOf(result starlark.Value) (Verdict, error) {
-	value, err := core.NewStarlarkValue(result).AsGoValue()
-	if err == nil {
-		value, err = fromYtt(value)
-	}
+	values["startTime"] = start.Unix()
+	values["currentTime"] = now.Unix()
+	result, err := s.script.run(values)
 	if err != nil {
 		return Verdict{}, err
 	}
+	return verdictOf(result)
+}
+
+func verdictOf(result any) (Verdict, error) {
 	doc := &document{origin: resource.Origin{File: "the result of is_done"}}
-	get := (&field{doc: doc, value: value}).keys("done", "successful", "message", "unblockChanges")
+	get := (&field{doc: doc, value: result}).knownKeys("done", "successful", "message", "unblockChanges")
 	verdict := Verdict{
 		Done:           get("done").flag(),
 		Successful:     get("successful").flag(),
 		UnblockChanges: get("unblockChanges").flag(),
-		Message:        get("message").scalarText(),
+		Message:        get("message").text(),
 	}
 	return verdict, doc.err
+}
+
+func compileWaitScript(source string) (*template.CompiledTemplate, error) {
+	instructions := template.NewInstructionSet()
+	code := template.NewCodeFromBytes([]byte(source), instructions)
+	return template.NewCompiledTemplate(waitScriptFile, code, instructions, template.NewNodes(), nil), nil
+}
+
+func evaluateWaitScript(run yttRun) (any, error) {
+	globals, _, err := run.compiled.Eval(run.thread(), run)
+	if err != nil {
+		return nil, err
+	}
+	isDone, found := globals["is_done"]
+	if !found {
+		return nil, errors.New("expected " + waitScriptFile + " to define is_done(resource)")
+	}
+	result, err := starlark.Call(run.thread(), isDone, starlark.Tuple{asStruct(run.values)}, nil)
+	if err != nil {
+		return nil, template.NewCompiledTemplateMultiError(err, run)
+	}
+	return core.NewStarlarkValue(result).AsGoValue()
 }

@@ -6,7 +6,6 @@ import (
 	"io"
 	"math"
 	"strings"
-	"sync"
 
 	"carvel.dev/ytt/pkg/cmd/ui"
 	"carvel.dev/ytt/pkg/orderedmap"
@@ -14,26 +13,18 @@ import (
 	"carvel.dev/ytt/pkg/template/core"
 	"carvel.dev/ytt/pkg/yttlibrary"
 	"github.com/k14s/starlark-go/starlark"
+	"github.com/k14s/starlark-go/syntax"
 
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
-// yttLock guards the package variables that ytt writes as it compiles and reads as it runs, and the
-// state that a compiled template keeps during a run.
-var yttLock sync.Mutex
-
-func withYtt[T any](run func() (T, error)) (T, error) {
-	yttLock.Lock()
-	defer yttLock.Unlock()
-	result, err := recovering(run)
+// checkSyntax parses the Starlark of a template, which compiling it does not.
+func checkSyntax(name string, compiled *template.CompiledTemplate) error {
+	_, err := recovering(func() (*syntax.File, error) { return syntax.Parse(name, compiled.CodeAsString(), syntax.BlockScanner) })
 	if err != nil {
-		// The message comes first, then two lines for every call that led to it.
-		const most = 20
-		if lines := strings.SplitN(err.Error(), "\n", most+1); len(lines) > most {
-			err = errors.New(strings.Join(lines[:most], "\n") + "\n    ...")
-		}
+		return template.NewCompiledTemplateMultiError(err, yttRun{compiled: compiled})
 	}
-	return result, err
+	return nil
 }
 
 // recovering returns a panic as an error: that is how ytt reports some faults of a template.
@@ -104,21 +95,26 @@ func toYtt(value any) any {
 	return value
 }
 
-func fromYtt(value any) (any, error) {
+// fromYtt converts a script's result, found at that depth, to a tree value.
+func fromYtt(value any, depth int) (any, error) {
+	if depth > maxResultDepth {
+		return nil, fmt.Errorf("the result is nested more than %d deep", maxResultDepth)
+	}
 	switch value := value.(type) {
 	case *orderedmap.Map:
 		tree := make(resource.Tree, value.Len())
 		return tree, value.IterateErr(func(key, child any) (err error) {
-			tree[fmt.Sprint(key)], err = fromYtt(child)
+			tree[fmt.Sprint(key)], err = fromYtt(child, depth+1)
 			return err
 		})
 	case []any:
 		list := make([]any, len(value))
 		for i, item := range value {
-			var err error
-			if list[i], err = fromYtt(item); err != nil {
+			converted, err := fromYtt(item, depth+1)
+			if err != nil {
 				return nil, err
 			}
+			list[i] = converted
 		}
 		return list, nil
 	case int:

@@ -91,7 +91,7 @@ def is_done(resource):
   if resource.status.phase == "Up":
     return {"done": True, "successful": True, "message": json.encode(resource.status)}
   end
-  return {"unblockChanges": True, "message": "waited {}s".format(resource.currentTime - resource.startTime)}
+  return {"unblockChanges": True, "reason": "extra", "message": "waited {}s".format(resource.currentTime - resource.startTime)}
 end`)
 	start := time.Unix(1000, 0)
 	run := func(text string) (Verdict, error) {
@@ -110,10 +110,9 @@ end`)
 	}
 
 	for text, want := range map[string]string{
-		"x = 1":                                  "to define is_done",
-		"is_done = lambda r: True":               "expected a map, but found a boolean",
-		"is_done = lambda r: {'done': 'yes'}":    "done: expected true or false",
-		"is_done = lambda r: {'finished': True}": "unknown key",
+		"x = 1":                               "to define is_done",
+		"is_done = lambda r: True":            "expected a map, but found a boolean",
+		"is_done = lambda r: {'done': 'yes'}": "done: expected true or false",
 	} {
 		_, err := scriptOf(t, text).Run(nil, start, start)
 		assert.ErrorContains(t, err, want, text)

@@ -1,0 +1,76 @@
+package config
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/davit-deploy/davit/pkg/resource"
+)
+
+func runScript(script *WaitScript) (Verdict, error) {
+	return script.Run(resource.Tree{}, time.Time{}, time.Time{})
+}
+
+func TestScriptsAreBounded(t *testing.T) {
+	const deep, memory = "nested too deeply", "more than 256 MiB of memory"
+	for body, want := range map[string]string{
+		"return is_done(r)":                            deep,
+		"l = []\nl.append(l)\nreturn {'message': l}":   deep,
+		"d = {}\nd['d'] = d\nreturn d":                 deep,
+		"s = 'x'\nwhile True:\ns += s\nend":            memory,
+		"return [[0] * 9999999 for i in range(99999)]": memory,
+		"return {'message': 'x' * 9000000}":            "result is larger than 8 MiB",
+		"while True:\nx = 1\nend":                      "ran for more than 10s",
+	} {
+		t.Run(body, func(t *testing.T) {
+			t.Parallel()
+			script := scriptOf(t, "def is_done(r):\n"+body+"\nend")
+			_, err := runScript(script)
+			require.ErrorIs(t, err, ErrScriptAborted)
+			require.ErrorContains(t, err, want)
+			_, again := runScript(script)
+			assert.Same(t, err, again, "it is not run a second time")
+		})
+	}
+}
+
+func TestAnAbortedScriptLeavesTheOthersWorking(t *testing.T) {
+	cfg := compile(t, `
+rebaseRules: [ytt: {overlayContractV1: {overlay.yml: "#@ def f():\na: #@ f()\n#@ end\n---\nkind: #@ f()"}}]
+waitRules: [ytt: {funcContractV1: {resource.star: "is_done = lambda r: {'done': True}"}}]`)
+	tree := resource.Tree{"kind": "A"}
+	_, err := cfg.RebaseRules[0].Overlay.Apply(tree, tree, tree)
+	require.ErrorIs(t, err, ErrScriptAborted)
+	verdict, err := runScript(cfg.WaitRules[0].Script)
+	require.NoError(t, err)
+	assert.True(t, verdict.Done)
+}
+
+func TestAScriptThatCrashesItsParserIsAnErrorWithALine(t *testing.T) {
+	_, _, err := Extract(objects(t, header+"waitRules: [ytt: {funcContractV1: {resource.star: 'x = "+strings.Repeat("(", 200_000)+"'}}]"))
+	require.ErrorIs(t, err, ErrScriptAborted)
+	assert.ErrorContains(t, err, "in.yml:3")
+}
+
+func TestScriptsEndWithTheirContext(t *testing.T) {
+	cfg := compile(t, `waitRules: [ytt: {funcContractV1: {resource.star: "def is_done(r):\nwhile hasattr(r, 'endless'):\nx = 1\nend\nreturn {'done': True}\nend"}}]`)
+	script := cfg.WaitRules[0].Script
+	interrupted := errors.New("interrupted")
+	ctx, cancel := context.WithTimeoutCause(t.Context(), 50*time.Millisecond, interrupted)
+	defer cancel()
+
+	release := cfg.BindScripts(ctx)
+	_, err := script.Run(resource.Tree{"endless": true}, time.Time{}, time.Time{})
+	assert.Equal(t, interrupted, err)
+	release()
+
+	verdict, err := runScript(script)
+	require.NoError(t, err)
+	assert.True(t, verdict.Done)
+}
