@@ -3,10 +3,15 @@ package main
 
 import (
 	"os"
+	"runtime"
 
 	"github.com/davit-deploy/davit/pkg/cli"
 )
 
 func main() {
-	os.Exit(cli.Main(os.Args, os.Stdin, os.Stdout, os.Stderr))
+	run := func() int { return cli.Main(os.Args, os.Stdin, os.Stdout, os.Stderr) }
+	if runtime.GOOS == "windows" {
+		os.Exit(supervised(run))
+	}
+	os.Exit(run())
 }

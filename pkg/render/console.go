@@ -43,7 +43,10 @@ type Console struct {
 	errOut io.Writer
 	// terminal is the output's file descriptor, or -1 if that is no terminal.
 	terminal int
-	color    bool
+	// ansi says that the terminal acts on escape sequences, until restoreTerminal is called.
+	ansi            bool
+	restoreTerminal func()
+	color           bool
 
 	mu   sync.Mutex
 	ui   ui.UI
@@ -60,6 +63,7 @@ func terminalOf(stream any) int {
 // NewConsole returns a console that has to be closed.
 func NewConsole(in io.Reader, out, errOut io.Writer, options Options) *Console {
 	c := &Console{options: options, in: bufio.NewReader(in), echo: terminalOf(in) < 0, out: bufio.NewWriterSize(out, 64<<10), errOut: errOut, terminal: terminalOf(out)}
+	c.restoreTerminal, c.ansi = enableANSI(c.terminal)
 	c.color = options.Color && !options.JSON && colorWanted(c.capable())
 	c.ui = ui.NewPaddingUI(writerUI{ui.NewWriterUI(c.out, errorWriter{c}, ui.NewNoopLogger())})
 	if options.JSON {
@@ -70,7 +74,7 @@ func NewConsole(in io.Reader, out, errOut io.Writer, options Options) *Console {
 	return c
 }
 
-func (c *Console) capable() bool { return c.terminal >= 0 && os.Getenv("TERM") != "dumb" }
+func (c *Console) capable() bool { return c.terminal >= 0 && c.ansi && os.Getenv("TERM") != "dumb" }
 
 // Width returns the terminal's number of columns, or 0 if the output is no terminal.
 func (c *Console) Width() int {
@@ -138,6 +142,7 @@ func (c *Console) Err() error {
 // Close prints what was gathered, and returns the first failure to write.
 func (c *Console) Close() error {
 	c.print(c.ui.Flush)
+	c.restoreTerminal()
 	return c.Err()
 }
 
@@ -186,6 +191,11 @@ func (c *Console) Important(lines ...string) {
 		c.Notice(lines...)
 		return
 	}
+	c.Aside(lines...)
+}
+
+// Aside prints to the error stream, so that it can come in the middle of any output.
+func (c *Console) Aside(lines ...string) {
 	c.print(func() {
 		for _, line := range lines {
 			_, _ = fmt.Fprintln(c.errOut, c.safe(line)) // nothing is left to report a failure to
