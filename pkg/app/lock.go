@@ -74,6 +74,8 @@ type Lock struct {
 	stop    context.CancelFunc
 	// expires is by our own wall clock: a reply that is read late makes the server's seem to stand still.
 	expires atomic.Pointer[time.Time]
+	// lost is set once a renewal has found the lock gone.
+	lost atomic.Pointer[error]
 
 	mu     sync.Mutex
 	record Record
@@ -101,6 +103,7 @@ func (s Records) Acquire(ctx context.Context, record Record, lost func(error)) (
 	l.stop = stop
 	go func() {
 		if err := parallel.Guard(func() error { return l.renewUntilDone(renewing) }); err != nil && renewing.Err() == nil {
+			l.lost.Store(&err)
 			lost(err)
 		}
 	}()
@@ -185,8 +188,11 @@ func (l *Lock) renewUntilDone(ctx context.Context) error {
 
 func (l *Lock) remaining() time.Duration { return time.Until(*l.expires.Load()) }
 
-// Check fails if the lock is too close to its end to cover a write, as it is for a process that was suspended.
+// Check fails if the lock is lost, or too close to its end to cover a write, as it is for a process that was suspended.
 func (l *Lock) Check() error {
+	if lost := l.lost.Load(); lost != nil {
+		return *lost
+	}
 	if l.remaining() < lockMargin {
 		return errNotRenewed
 	}

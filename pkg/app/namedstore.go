@@ -80,10 +80,10 @@ type Naming struct {
 func (s NamedStore) ForDeploy(naming Naming) (Store, error) {
 	plainName := resource.Key{GroupKind: resource.ConfigMap, Namespace: s.found.Namespace, Name: naming.Name}
 	inInput := slices.ContainsFunc(naming.Input, func(obj *resource.Object) bool { return obj.Key() == plainName })
-	if s.conflicting != nil && (!inInput || !adoptable(s.conflicting.ConfigMap, plainName)) {
+	suffixed := inInput || naming.Suffixed || s.found.Suffixed()
+	if s.conflicting != nil && (!suffixed || !s.conflicting.foreign()) {
 		return nil, s.conflicting
 	}
-	suffixed := inInput || naming.Suffixed || s.found.Suffixed()
 	if suffixed != s.found.Suffixed() || naming.Name != s.found.Name {
 		s.next = s.found.Renamed(s.found.Namespace, naming.Name, suffixed)
 	}
@@ -96,13 +96,6 @@ func (s NamedStore) ForDeploy(naming Naming) (Store, error) {
 	var err error
 	s.next, err = s.next.WithLabels(naming.Labels)
 	return s, err
-}
-
-// adoptable reports whether a ConfigMap has this key, and is neither in an app nor a damaged record.
-func adoptable(configMap *resource.Object, key resource.Key) bool {
-	_, inApp := configMap.Label(resource.LabelApp)
-	_, isRecord := configMap.Label(resource.LabelIsApp)
-	return configMap.Key() == key && !inApp && !isRecord
 }
 
 // MoveTo stores the record under another name, with its inventory and its history. It returns the

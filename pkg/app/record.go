@@ -126,21 +126,39 @@ type NotARecordError struct {
 }
 
 func (e *NotARecordError) Error() string {
-	return fmt.Sprintf("App '%s' (namespace: %s) backed by ConfigMap '%s' did not contain parseable app metadata: "+
-		"Parsing app metadata: %s (hint: ConfigMap was overriden by another user?)", //nolint:misspell // scripts match on this text
-		ShortName(e.ConfigMap.Name()), e.ConfigMap.Namespace(), e.ConfigMap.Name(), e.cause)
+	name := e.ConfigMap.Name()
+	text := fmt.Sprintf("App '%s' (namespace: %s) backed by ConfigMap '%s' did not contain parseable app metadata: %s "+
+		"(hint: ConfigMap was overriden by another user?)\n", //nolint:misspell // scripts match on this text
+		ShortName(name), e.ConfigMap.Namespace(), name, e.cause)
+	if e.foreign() {
+		return text + "That ConfigMap is not an app's record, and is left alone. Choose another app name or --app-namespace, " +
+			"or deploy with KAPP_FQ_CONFIGMAP_NAMES=true, which names the record '" + name + nameSuffix + "'"
+	}
+	return text + fmt.Sprintf("Restore the record, or delete it (kubectl delete configmap -n %s %s) and deploy with "+
+		"--dangerous-override-ownership-of-existing-resources to take the app's resources back", e.ConfigMap.Namespace(), name)
+}
+
+// foreign tells a ConfigMap that only happens to have the app's name from a damaged record.
+func (e *NotARecordError) foreign() bool {
+	_, marked := e.ConfigMap.Label(resource.LabelIsApp)
+	return !marked && e.ConfigMap.Name() == ShortName(e.ConfigMap.Name())
 }
 
 func parseRecord(configMap *resource.Object) (Record, error) {
 	record := Record{Name: ShortName(configMap.Name()), Namespace: configMap.Namespace(), object: configMap}
-	err := json.Unmarshal([]byte(resource.String(configMap.Tree(), "data", "spec")), &record.Spec)
-	if err == nil && (record.Spec.LabelKey == "" || record.Spec.LabelValue == "") {
+	spec := resource.String(configMap.Tree(), "data", "spec")
+	err := json.Unmarshal([]byte(spec), &record.Spec)
+	switch {
+	case spec == "":
+		err = errors.New("it has no data.spec")
+	case err != nil:
+		err = fmt.Errorf("Parsing app metadata: %w", err)
+	case record.Spec.LabelKey == "" || record.Spec.LabelValue == "":
 		err = errors.New("it names no label")
+	default:
+		return record, nil
 	}
-	if err != nil {
-		return Record{}, &NotARecordError{ConfigMap: configMap, cause: err}
-	}
-	return record, nil
+	return Record{}, &NotARecordError{ConfigMap: configMap, cause: err}
 }
 
 func (r Record) configMap() *resource.Object {

@@ -8,6 +8,9 @@ import (
 	"slices"
 	"sync/atomic"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/davit-deploy/davit/pkg/cluster"
 	"github.com/davit-deploy/davit/pkg/live"
 	"github.com/davit-deploy/davit/pkg/parallel"
 	"github.com/davit-deploy/davit/pkg/resource"
@@ -78,7 +81,7 @@ func (r *recording) move(ctx context.Context, renamed Record) (Record, error) {
 
 // enter writes the open change to the history, after closing one that an earlier run abandoned.
 func (r *recording) enter(ctx context.Context, opened Record) error {
-	ctx, cancel := WithGracePeriod(ctx)
+	ctx, cancel := WithGracePeriod(r.underLock(ctx))
 	defer cancel()
 	if r.found.Spec.LastChange.Unfinished() {
 		if err := r.records.SaveChange(ctx, r.found.Closed(false, Abandoned), true); err != nil {
@@ -101,6 +104,12 @@ func (r *recording) MayWrite() error {
 	return r.lock.Check()
 }
 
+// underLock returns a context whose writes need the lock. Releasing the lock does without: that
+// write succeeds only if nobody else has changed the record.
+func (r *recording) underLock(ctx context.Context) context.Context {
+	return cluster.WithWriteCheck(ctx, r.MayWrite)
+}
+
 func (r *recording) NamespaceGoing() {
 	r.namespaceGoing.Store(true)
 	r.lock.Forget()
@@ -121,6 +130,10 @@ func (r *recording) Finish(ctx context.Context, ending Ending) (Recorded, error)
 	_, enterErr := r.entered()
 	closed := ending.close(r.lock.Record()).WithUsage(ending.Usage)
 	recorded := Recorded{Metadata: closed.SpecJSON()}
+	if ending.Err != nil {
+		// kapp-controller cannot let go of an app in a Terminating namespace unless this names a namespace.
+		recorded.Metadata = closed.WithUsage(ending.Usage.Join(r.opening.Usage)).SpecJSON()
+	}
 	if ending.lockLost() {
 		r.lock.Forget()
 		return recorded, cmp.Or(ending.Err, ending.Stopped)
@@ -130,9 +143,9 @@ func (r *recording) Finish(ctx context.Context, ending Ending) (Recorded, error)
 		return recorded, ending.Err
 	}
 	historyErr := parallel.All(
-		func() error { return r.records.SaveChange(ctx, closed, enterErr == nil) },
+		func() error { return r.records.SaveChange(r.underLock(ctx), closed, enterErr == nil) },
 		func() (err error) {
-			recorded.Trimmed, err = r.records.Trim(ctx, closed, ending.HistoryLimit)
+			recorded.Trimmed, err = r.trim(ctx, closed, ending.HistoryLimit)
 			return err
 		},
 		func() error { return r.storeInventory(ctx, closed, ending) },
@@ -144,6 +157,16 @@ func (r *recording) Finish(ctx context.Context, ending Ending) (Recorded, error)
 	return recorded, errors.Join(ending.Err, cmp.Or(releaseErr, historyErr))
 }
 
+// trim lets a user deploy who may not list or delete the history, as kapp does.
+func (r *recording) trim(ctx context.Context, record Record, keep int) (int, error) {
+	trimmed, err := r.records.Trim(r.underLock(ctx), record, keep)
+	if apierrors.IsForbidden(err) {
+		r.noticef("The history was not trimmed: %s", err)
+		return 0, nil
+	}
+	return trimmed, err
+}
+
 func (o Opening) withMasks(record Record, ending Ending) Record {
 	if o.ReplacesMasks && ending.Err == nil {
 		return record.WithMasks(o.Masks)
@@ -153,6 +176,7 @@ func (o Opening) withMasks(record Record, ending Ending) Record {
 
 // storeInventory lets no refusal fail a run: the inventory is a cache, and the InstallationOutput a courtesy.
 func (r *recording) storeInventory(ctx context.Context, record Record, ending Ending) error {
+	ctx = r.underLock(ctx)
 	return parallel.All(
 		func() error {
 			if err := r.records.WriteInventory(ctx, record, ending.Inventory, r.stored); err != nil {
@@ -185,19 +209,23 @@ func (r *recording) Remove(ctx context.Context, ending Ending) (Recorded, error)
 	}
 	_, _ = r.entered() // the history goes now, whatever came of that
 	recorded := Recorded{Metadata: ending.close(r.lock.Record()).WithUsage(ending.Usage).SpecJSON()}
+	locked := r.underLock(ctx)
 	err := parallel.All(
 		func() error {
-			_, err := r.records.Trim(ctx, r.found, 0)
+			_, err := r.records.Trim(locked, r.found, 0)
 			return err
 		},
-		func() error { return r.records.DeleteInventory(ctx, r.stored) },
 		func() error {
-			r.unpublish(ctx)
+			_ = r.records.DeleteInventory(locked, r.stored) // the record owns it, so the garbage collector will do
+			return nil
+		},
+		func() error {
+			r.unpublish(locked)
 			return nil
 		},
 	)
 	if err == nil {
-		err = r.lock.Remove(ctx)
+		err = r.lock.Remove(locked)
 	}
 	if err == nil || r.namespaceGoing.Load() {
 		return recorded, nil

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -58,7 +59,7 @@ func (s Records) Find(ctx context.Context, namespace string, names ...string) (R
 		case err != nil && marked && !found.Stored():
 			return Record{}, err
 		case err != nil && i < 2:
-			notARecord = err
+			notARecord = cmp.Or(notARecord, err)
 		case err == nil && !found.Stored():
 			found = record
 		case err == nil && record.Label() == found.Label():

@@ -42,6 +42,8 @@ type workflow interface {
 	preflightChecks() []string
 	applyOptions() deploy.ApplyOptions
 	finishDryRun(*deploy.Plan) error
+	// finishRefused follows a plan that failed before anything was written.
+	finishRefused(*deploy.Plan) error
 	// finish reports a run, which failed if err is set, and returns the command's error.
 	finish(console *render.Console, result *deploy.Result, err error) error
 }
@@ -133,7 +135,7 @@ func (c *change) run(ctx context.Context, client targetClient) (bool, error) {
 		return false, err
 	}
 	if err := c.present(ctx, p, options); err != nil {
-		return false, err
+		return false, errors.Join(err, c.workflow.finishRefused(p))
 	}
 	if c.dryRun() {
 		return len(p.Changes) > 0, c.finishDryRun(ctx, p)
@@ -286,7 +288,7 @@ func (c *change) applyPlan(ctx context.Context, p *deploy.Plan, options deploy.A
 		return false, nil
 	}
 	if result == nil {
-		return len(p.Changes) > 0, err
+		return len(p.Changes) > 0, errors.Join(err, c.workflow.finishRefused(p))
 	}
 	return len(result.Plan.Changes) > 0, c.workflow.finish(console, result, err)
 }

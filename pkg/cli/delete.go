@@ -38,5 +38,6 @@ func (d deletion) baseRequest() (deploy.Request, error)                      { r
 func (deletion) check(*deploy.Plan) error                                    { return nil }
 func (deletion) preflightChecks() []string                                   { return []string{} }
 func (deletion) applyOptions() deploy.ApplyOptions                           { return deploy.ApplyOptions{} }
+func (deletion) finishRefused(*deploy.Plan) error                            { return nil }
 func (deletion) finishDryRun(*deploy.Plan) error                             { return nil }
 func (deletion) finish(_ *render.Console, _ *deploy.Result, err error) error { return err }

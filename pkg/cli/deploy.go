@@ -57,6 +57,15 @@ func (f *deployFlags) finishDryRun(p *deploy.Plan) error {
 	return f.writeFiles(p.Metadata, p.Inventory)
 }
 
+// finishRefused writes the metadata file, as kapp does after the server has refused its first write.
+// Without the namespaces in it, kapp-controller holds the app's namespace in Terminating.
+func (f *deployFlags) finishRefused(p *deploy.Plan) error {
+	if f.metadataFile == "" {
+		return nil
+	}
+	return replaceFile(f.metadataFile, p.Metadata())
+}
+
 func (f *deployFlags) finish(console *render.Console, result *deploy.Result, err error) error {
 	if result.Trimmed > 0 {
 		console.Notice(fmt.Sprintf("Deleted %d older app changes", result.Trimmed))

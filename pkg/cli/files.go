@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/natefinch/atomic"
@@ -18,7 +19,7 @@ import (
 // checkFiles finds the commonest reason that a file cannot be written before anything is deployed.
 func (f *deployFlags) checkFiles() error {
 	for _, path := range []string{f.metadataFile, f.inventoryFile} {
-		if path == "" {
+		if path == "" || standardStream(path) != nil {
 			continue
 		}
 		if _, err := os.Stat(filepath.Dir(path)); err != nil {
@@ -50,20 +51,56 @@ func (f *deployFlags) writeFiles(metadata func() []byte, inventory func() deploy
 	return errors.Join(errs...)
 }
 
-// replaceFile lets a reader see the old content or the new, never a part.
-func replaceFile(path string, content []byte) error {
-	if err := writeAtomically(path, content); err != nil {
+// replaceFile replaces a regular file, and adds to a stream.
+func replaceFile(path string, content []byte) (err error) {
+	stream := standardStream(path)
+	switch {
+	case stream != nil:
+		_, err = stream.Write(content)
+	case isStream(path):
+		err = appendTo(path, content)
+	default:
+		err = writeAtomically(path, content)
+	}
+	if err != nil {
 		return fmt.Errorf("Writing %s: %w", path, err)
 	}
 	return nil
 }
 
-func writeAtomically(path string, content []byte) error {
-	info, err := os.Stat(path)
-	existed := err == nil
-	if existed && !info.Mode().IsRegular() {
-		return os.WriteFile(path, content, 0o666) // a pipe or a device, such as /dev/stdout, must not be replaced
+// standardStream returns stdout or stderr if the path leads to it, which may be a job's log file.
+func standardStream(path string) *os.File {
+	named, _ := os.Stat(path) // SameFile takes nil
+	for _, stream := range []*os.File{os.Stdout, os.Stderr} {
+		open, _ := stream.Stat()
+		if path == stream.Name() || os.SameFile(named, open) {
+			return stream
+		}
 	}
+	return nil
+}
+
+var descriptorPath = regexp.MustCompile(`^/(dev|proc/\w+)/fd/\d+$`)
+
+// isStream reports whether the path names a pipe, a device or an open file descriptor.
+func isStream(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && (!info.Mode().IsRegular() || descriptorPath.MatchString(path))
+}
+
+func appendTo(path string, content []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(content)
+	return errors.Join(err, file.Close())
+}
+
+// writeAtomically lets a reader see the old content or the new, never a part.
+func writeAtomically(path string, content []byte) error {
+	_, err := os.Stat(path)
+	existed := err == nil
 	target, err := filepath.EvalSymlinks(path)
 	if err != nil {
 		target = path

@@ -79,6 +79,7 @@ func (s *session) connect() (*deploy.Client, error) {
 			s.console().Line("Warning: " + text)
 		}
 	}
+	options.OnWait = func(text string) { s.console().Aside(text) }
 	if s.debug {
 		options.OnRequest = s.debugLine
 	}

@@ -31,11 +31,12 @@ func (s *session) toolsCommand() *cobra.Command {
 }
 
 // offlineMasker hides Secrets, and what the mask rules among the objects name.
-func offlineMasker(objects []*resource.Object) (*mask.Masker, error) {
+func (s *session) offlineMasker(objects []*resource.Object) (*mask.Masker, error) {
 	_, cfg, err := config.Extract(objects)
 	if err != nil {
 		return nil, err
 	}
+	s.console().Warn(cfg.Warnings...)
 	masker := mask.New(cfg.MaskRules)
 	masker.Learn(objects...)
 	return masker, nil
@@ -57,7 +58,7 @@ func (s *session) offlineInspectCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		masker, err := offlineMasker(input.Objects())
+		masker, err := s.offlineMasker(input.Objects())
 		if err != nil {
 			return err
 		}
@@ -105,7 +106,7 @@ func (s *session) offlineDiffCommand() *cobra.Command {
 		}
 		after := inputs[0].Objects()
 		before := inputs[1].Objects()
-		masker, err := offlineMasker(slices.Concat(after, before))
+		masker, err := s.offlineMasker(slices.Concat(after, before))
 		if err != nil {
 			return err
 		}

@@ -77,6 +77,7 @@ func (p *Plan) applyOnce(ctx context.Context, options ApplyOptions) (*Result, er
 	defer endWrites(nil)
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
+	defer p.input.config.BindScripts(ctx)()
 	r := p.newRun(options)
 	r.writes = writes
 	r.onLockLost = func(cause error) {

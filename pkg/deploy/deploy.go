@@ -24,7 +24,11 @@ func (c *Client) Plan(ctx context.Context, request Request) (*Plan, error) {
 	request.Placement.Namespace = cmp.Or(request.Placement.Namespace, c.Namespace())
 	d := deployer{client: c, request: request, stamps: request.stamps()}
 	d.input = parallel.Start(func() (input, error) { return request.read(ctx) })
-	return planWhenFree(ctx, d, request)
+	p, err := planWhenFree(ctx, d, request)
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx) // a wait script that was cut short would pass for one that failed
+	}
+	return p, err
 }
 
 // deployer is the workflow of a deploy.
@@ -54,6 +58,7 @@ func (d deployer) plan(ctx context.Context) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	defer in.config.BindScripts(ctx)()
 	found, err = found.withAPIs(ctx, live.UsageOf(live.Refs(in.objects...)))
 	if err != nil {
 		return nil, err

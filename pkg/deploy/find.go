@@ -13,6 +13,7 @@ import (
 	"github.com/davit-deploy/davit/pkg/live"
 	"github.com/davit-deploy/davit/pkg/mask"
 	"github.com/davit-deploy/davit/pkg/parallel"
+	"github.com/davit-deploy/davit/pkg/resource"
 )
 
 // App names an app.
@@ -135,6 +136,7 @@ func (f foundApp) query(ctx context.Context, namespaces ...string) live.Query {
 		Catalog:      f.catalog,
 		Expected:     usage,
 		Required:     f.mayHoldResources,
+		Inventory:    f.knownResources,
 		Dispensable:  func(string) bool { return f.lister.OnlyKnownNamespaces },
 		AppNamespace: f.app.Namespace,
 		Namespaces:   f.lister.Namespaces(ctx, known, writtenByDavit || f.store.IsNew()),
@@ -145,6 +147,13 @@ func (f foundApp) query(ctx context.Context, namespaces ...string) live.Query {
 func (f foundApp) currentInventory() (app.Inventory, bool) {
 	inventory, err := f.inventory()
 	return inventory, err == nil && inventory.Current(f.store.Record())
+}
+
+func (f foundApp) knownResources() []resource.Ref {
+	if inventory, current := f.currentInventory(); current {
+		return inventory.Resources
+	}
+	return nil
 }
 
 func (f foundApp) mayHoldResources(at live.Location) bool {

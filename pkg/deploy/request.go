@@ -109,7 +109,7 @@ func (r Request) read(ctx context.Context) (input, error) {
 	if len(objects) == 0 && !r.AllowEmpty {
 		return input{}, errEmpty
 	}
-	return input{objects: objects, config: cfg, warnings: files.Warnings, files: files.Files}, nil
+	return input{objects: objects, config: cfg, warnings: slices.Concat(files.Warnings, cfg.Warnings), files: files.Files}, nil
 }
 
 // inMemory returns copies of the caller's objects that hold only the values of a resource.Tree.

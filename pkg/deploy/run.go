@@ -90,7 +90,7 @@ type execution struct {
 func (r *run) execute(ctx context.Context, recording app.Recording) execution {
 	executor := r.executor
 	executor.App = r.plan.executorApp(recording)
-	outcomes, err := executor.Run(ctx, r.writes)
+	outcomes, err := executor.Run(cluster.WithWriteCheck(ctx, recording.MayWrite), cluster.WithWriteCheck(r.writes, recording.MayWrite))
 	if err != nil && ctx.Err() != nil {
 		err = stoppedError(context.Cause(ctx), r.plan.Changes, outcomes)
 	}
@@ -121,15 +121,20 @@ func stoppedError(cause error, changes []*plan.Change, outcomes []execute.Outcom
 func (r *run) followLogs(ctx context.Context) (stop func()) {
 	p := r.plan
 	annotated := r.options.Logs && logs.Requested(p.raw.Declared)
-	if !annotated && !r.options.AllLogs {
-		return func() {}
-	}
 	namespaces := func() []string {
 		return slices.DeleteFunc(p.Inventory().UsedNamespaces, func(name string) bool { return name == "" })
 	}
 	scope := live.Scope{Namespaces: namespaces, PerNamespace: p.snapshot.Labelled.PerNamespace}
 	source := logs.Source{Cluster: p.client.cluster, Selector: p.snapshot.Store.Selector(), Scope: scope, Masker: p.Masker}
-	return logs.Deploy{Source: source, AllPods: r.options.AllLogs, OnNotice: r.notice, OnLine: r.emitLog}.Start(ctx)
+	follower := logs.Deploy{Source: source, AllPods: r.options.AllLogs, OnNotice: r.notice, OnLine: r.emitLog}
+	switch {
+	case annotated || r.options.AllLogs:
+		return follower.Start(ctx)
+	case r.options.Logs && scope.PerNamespace:
+		// Only a user who is known to be limited is worth the request.
+		return follower.CheckAccess(ctx)
+	}
+	return func() {}
 }
 
 func (r *run) emitLog(line logs.Line) {
@@ -137,7 +142,7 @@ func (r *run) emitLog(line logs.Line) {
 	if line.Remark {
 		kind = execute.LogRemark
 	}
-	r.emit(execute.Event{Kind: kind, Text: "logs | " + line.Text})
+	r.emit(execute.Event{Kind: kind, Text: line.Text})
 }
 
 func (r *run) ending(state app.State, err, stopped error) app.Ending {

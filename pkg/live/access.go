@@ -25,13 +25,18 @@ func (e *ForbiddenError) Error() string {
 
 func (e *ForbiddenError) Unwrap() error { return e.cause }
 
-// checkForbidden fails for a required location that was forbidden, unless its namespace no longer
-// exists, or is closed to the user altogether and the query can do without it.
+// checkForbidden fails for a required location that was forbidden, unless its objects can be read
+// by name, or its namespace no longer exists, or is closed to the user and the query can do without it.
 func (l Lister) checkForbidden(ctx context.Context, query Query, result *Result) error {
 	checked := map[string]bool{}
 	for _, forbidden := range result.forbidden {
 		namespace := forbidden.Namespace
 		if !query.requires(forbidden.Location) || checked[namespace] {
+			continue
+		}
+		if objects, complete := l.getByName(ctx, query, forbidden.Location); complete {
+			result.Objects = append(result.Objects, objects...)
+			delete(result.Unreadable, forbidden.Location)
 			continue
 		}
 		if namespace == "" || namespace == query.AppNamespace {
@@ -50,6 +55,21 @@ func (l Lister) checkForbidden(ctx context.Context, query Query, result *Result)
 	}
 	slices.Sort(result.NoAccess)
 	return nil
+}
+
+// getByName reads what the inventory has in a location, for a user who may get a kind but not list it.
+func (l Lister) getByName(ctx context.Context, query Query, at Location) (objects []*resource.Object, complete bool) {
+	if query.Inventory == nil {
+		return nil, false
+	}
+	var refs []resource.Ref
+	for _, ref := range query.Inventory() {
+		if at.HoldsAny([]resource.Ref{ref}) {
+			refs = append(refs, ref)
+		}
+	}
+	objects, err := Getter{Cluster: l.Cluster, Kinds: Kinds{Catalog: query.Catalog}}.GetAll(ctx, refs, 0)
+	return objects, err == nil && len(refs) > 0
 }
 
 func (r *Result) markEmpty(namespace string) {

@@ -18,6 +18,8 @@ type Query struct {
 	Expected Usage
 	// Required narrows down which of the expected locations have to be readable. Nil requires all.
 	Required func(Location) bool
+	// Inventory returns every resource that is expected, or nil if that is unknown. It may be nil.
+	Inventory func() []resource.Ref
 	// Dispensable reports whether the query can do without a namespace that is closed to the user altogether.
 	Dispensable func(namespace string) bool
 	// AppNamespace is expected if Expected names no namespace, as after a delete that kapp failed at.

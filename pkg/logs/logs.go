@@ -66,10 +66,10 @@ type Deploy struct {
 func (d Deploy) Start(ctx context.Context) (stop func()) {
 	existing, err := d.Source.list(ctx)
 	if err != nil {
-		d.OnNotice("Pod watching error: " + err.Error())
+		d.reportWatchError(err)
 		return func() {}
 	}
-	t := newTailer(ctx, d.Source, Options{Follow: true, Lines: -1}, d.selection(existing), d.OnLine)
+	t := newTailer(ctx, d.Source, Options{Follow: true, Lines: -1}, d.selection(existing), d.showLine)
 	watching := parallel.Start(func() (struct{}, error) { return struct{}{}, d.Source.watch(t.ctx, t.offer) })
 	return func() {
 		// The watch may not have told yet of a Pod whose end has just finished the run.
@@ -79,12 +79,34 @@ func (d Deploy) Start(ctx context.Context) (stop func()) {
 		}
 		t.drain()
 		if _, err := watching(); err != nil && !errors.Is(err, context.Canceled) && ctx.Err() == nil {
-			d.OnNotice("Pod watching error: " + err.Error())
+			d.reportWatchError(err)
 		}
 		if err := t.wait(); err != nil {
 			d.OnNotice(err.Error())
 		}
 	}
+}
+
+// CheckAccess follows nothing. It tells a user who may not list Pods so, as kapp does on every deploy.
+// It runs beside the deploy, and the returned function waits for it.
+func (d Deploy) CheckAccess(ctx context.Context) (wait func()) {
+	checked := parallel.Start(func() (struct{}, error) {
+		if err := d.Source.checkAccess(ctx); err != nil {
+			d.reportWatchError(err)
+		}
+		return struct{}{}, nil
+	})
+	return func() { _, _ = checked() }
+}
+
+// reportWatchError prints among the logs, and not as a notice, because scripts look for it on stdout.
+func (d Deploy) reportWatchError(err error) {
+	d.OnLine(Line{Text: "Pod watching error: " + d.Source.Masker.Scrub(err.Error()), Remark: true})
+}
+
+func (d Deploy) showLine(line Line) {
+	line.Text = "logs | " + line.Text
+	d.OnLine(line)
 }
 
 func (d Deploy) selection(existing []*resource.Object) selection {

@@ -28,7 +28,7 @@ func controllerDeploy(t *testing.T, h *harness.Env, input string, raw ...string)
 	return asController(t, h, append([]string{
 		"deploy", "--app-metadata-file-output", h.Dir + "/app-metadata.yml", "--prev-app", "shop-ctrl", "-f", "-",
 		"--app-changes-max-to-keep=5", "--apply-timeout=5m",
-	}, raw...)...).Stdin(input)
+	}, raw...)...).Stdin(input + "\n")
 }
 
 const applyingMarker = " ---- applying "
@@ -57,6 +57,36 @@ func TestKappControllerReconcilesAnApp(t *testing.T) {
 		asController(t, user, "delete", "--prev-app", "shop-ctrl", "--namespace", h.Namespace, "--app-namespace", h.Namespace).OK()
 	}
 	assert.False(t, h.Exists("-n", east, "secret/key"))
+}
+
+func TestKappControllerLearnsTheNamespacesOfAFailedFirstDeploy(t *testing.T) {
+	t.Parallel()
+	for name, input := range map[string]string{
+		"refused by the server":    `{apiVersion: v1, kind: Service, metadata: {name: portless}}`,
+		"refused before any write": `{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {count: 1}}`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			h := harness.New(t)
+			for range 2 {
+				controllerDeploy(t, h, input).Exits(1)
+				assert.Equal(t, []any{h.Namespace}, h.JSON(read(t, h.Dir, "app-metadata.yml")).Field("lastChange", "namespaces"))
+				require.NoError(t, os.Remove(h.Dir+"/app-metadata.yml"))
+			}
+		})
+	}
+}
+
+func TestAMetadataFileThatIsAStreamIsAddedTo(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	input := h.Manifest(object("ConfigMap", "", "settings"))
+	for file, redirect := range map[string]string{"/dev/stdout": ">log", "/dev/stderr": ">>log 2>&1", "/dev/fd/3": ">>log 3>>log", "log": ">log"} {
+		h.File("log", "")
+		script := `{ echo earlier; "$0" deploy -a app -y --tty -f "$1" --app-metadata-file-output ` + file + `; } ` + redirect
+		h.Command("sh", "-c", script, h.Binary(), input).OK()
+		assert.Regexp(t, `(?s)^earlier\n.*Changes.*\{"labelKey".*\}\nSucceeded\n$`, read(t, h.Dir, "log"), file)
+	}
 }
 
 func TestKappControllerKillsADeploy(t *testing.T) {
