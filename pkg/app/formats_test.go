@@ -13,9 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/davit-deploy/davit/pkg/config"
-	"github.com/davit-deploy/davit/pkg/diff"
+	"github.com/davit-deploy/davit/pkg/drift"
 	"github.com/davit-deploy/davit/pkg/live"
-	"github.com/davit-deploy/davit/pkg/mask"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
@@ -83,7 +82,7 @@ func TestTheInventoryKeepsItsFormat(t *testing.T) {
 	assert.True(t, inventory.Current(record))
 	require.Len(t, inventory.Resources, 3)
 	assert.Equal(t, web, inventory.Resources[2])
-	assert.Equal(t, &diff.Fingerprint{Input: 4000000000, Marks: []uint32{11, 12}}, inventory.Fingerprints[web.Key()])
+	assert.Equal(t, &drift.Fingerprint{Input: 4000000000, Marks: []uint32{11, 12}}, inventory.Fingerprints[web.Key()])
 	assert.Equal(t, []Output{{Name: "port", Type: "number", Value: "80", Resource: web, Path: "{.spec.ports[0].port}"}}, inventory.Outputs)
 
 	packed, err := inventory.encode()
@@ -96,11 +95,4 @@ func TestTheInventoryKeepsItsFormat(t *testing.T) {
 
 	_, opened := decodeInventory(compressed(t, bytes.Replace(text, []byte(`"format": 1`), []byte(`"format": 2`), 1)))
 	assert.False(t, opened, "a later format is passed over")
-}
-
-// Stored fingerprints that were computed in another way would make server defaults look like edits.
-func TestFingerprintsKeepTheirMeaning(t *testing.T) {
-	sent := parsed(t, `{"apiVersion": "example.test/v1", "kind": "Widget", "metadata": {"name": "one", "annotations": {"kapp.k14s.io/original": "{}"}}, "spec": {"size": 1}}`)
-	reply := sent.With("red", "spec", "colour")
-	assert.Equal(t, &diff.Fingerprint{Input: 0xa3a6bf43, Marks: []uint32{0x42461b08}}, diff.Differ{Config: config.Default(), Masker: mask.New(config.Default().MaskRules)}.Fingerprint(sent, reply))
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/davit-deploy/davit/pkg/cluster"
-	"github.com/davit-deploy/davit/pkg/diff"
+	"github.com/davit-deploy/davit/pkg/drift"
 	"github.com/davit-deploy/davit/pkg/parallel"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
@@ -25,7 +25,7 @@ type Inventory struct {
 	// AsOf is the start of the change that the inventory follows.
 	AsOf         time.Time
 	Resources    []resource.Ref
-	Fingerprints map[resource.Key]*diff.Fingerprint
+	Fingerprints map[resource.Key]*drift.Fingerprint
 	Outputs      []Output
 
 	// parts are the ConfigMaps that it was read from.
@@ -105,13 +105,13 @@ func decodeInventory(packed []byte) (Inventory, bool) {
 	if err != nil || json.UnmarshalRead(io.LimitReader(reader, maxInventorySize), &stored) != nil || stored.Format != inventoryFormat {
 		return Inventory{}, false
 	}
-	inventory := Inventory{AsOf: stored.AsOf, Outputs: stored.Outputs, Fingerprints: map[resource.Key]*diff.Fingerprint{}}
+	inventory := Inventory{AsOf: stored.AsOf, Outputs: stored.Outputs, Fingerprints: map[resource.Key]*drift.Fingerprint{}}
 	for _, group := range stored.Groups {
 		for i, name := range group.Names {
 			ref := resource.Ref{APIVersion: group.APIVersion, Kind: group.Kind, Namespace: group.Namespace, Name: name}
 			inventory.Resources = append(inventory.Resources, ref)
 			if i < len(group.Fingerprints) && len(group.Fingerprints[i]) > 0 {
-				inventory.Fingerprints[ref.Key()] = &diff.Fingerprint{Input: group.Fingerprints[i][0], Marks: group.Fingerprints[i][1:]}
+				inventory.Fingerprints[ref.Key()] = &drift.Fingerprint{Input: group.Fingerprints[i][0], Marks: group.Fingerprints[i][1:]}
 			}
 		}
 	}

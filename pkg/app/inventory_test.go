@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/davit-deploy/davit/pkg/cluster"
-	"github.com/davit-deploy/davit/pkg/diff"
+	"github.com/davit-deploy/davit/pkg/drift"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
@@ -43,11 +43,11 @@ func (c *configMaps) Delete(_ context.Context, _ cluster.API, obj *resource.Obje
 
 func inventoryOf(count int, name func(i int) string) Inventory {
 	random := rand.New(rand.NewPCG(1, 2))
-	inventory := Inventory{Fingerprints: map[resource.Key]*diff.Fingerprint{}}
+	inventory := Inventory{Fingerprints: map[resource.Key]*drift.Fingerprint{}}
 	for i := range count {
 		ref := resource.Ref{APIVersion: "v1", Kind: "Service", Namespace: fmt.Sprint("team-", i/1000), Name: name(i)}
 		inventory.Resources = append(inventory.Resources, ref)
-		inventory.Fingerprints[ref.Key()] = &diff.Fingerprint{Input: random.Uint32(), Marks: []uint32{1234567, 7654321}}
+		inventory.Fingerprints[ref.Key()] = &drift.Fingerprint{Input: random.Uint32(), Marks: []uint32{1234567, 7654321}}
 	}
 	return inventory
 }

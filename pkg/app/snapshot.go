@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/davit-deploy/davit/pkg/diff"
+	"github.com/davit-deploy/davit/pkg/drift"
 	"github.com/davit-deploy/davit/pkg/execute"
 	"github.com/davit-deploy/davit/pkg/live"
 	"github.com/davit-deploy/davit/pkg/plan"
@@ -89,7 +89,7 @@ type State struct {
 // After returns the state that a run left. Its outcomes run parallel to the plan's changes.
 func (s Snapshot) After(p *plan.Plan, outcomes []execute.Outcome) State {
 	set := s.resources(p)
-	fingerprints := map[resource.Key]*diff.Fingerprint{}
+	fingerprints := map[resource.Key]*drift.Fingerprint{}
 	maps.Copy(fingerprints, s.Inventory.Fingerprints)
 	latest := make(map[resource.Key]*resource.Object, len(p.Owned))
 	for _, obj := range slices.Concat(s.Named, p.Owned) {

@@ -16,6 +16,7 @@ import (
 	"github.com/davit-deploy/davit/pkg/plan"
 	"github.com/davit-deploy/davit/pkg/preflight"
 	"github.com/davit-deploy/davit/pkg/prepare"
+	"github.com/davit-deploy/davit/pkg/rebase"
 	"github.com/davit-deploy/davit/pkg/render"
 	"github.com/davit-deploy/davit/pkg/report"
 )
@@ -158,7 +159,7 @@ type deployFlags struct {
 	logs, allLogs                  bool
 	defaultScoping, lookUp, adopt  bool
 	takeOverFrom, takeOverOnlyFrom []string
-	prune                          string
+	prune, others                  string
 	flags                          *pflag.FlagSet
 }
 
@@ -167,6 +168,7 @@ func (f *deployFlags) add(cmd *cobra.Command) {
 	r := &f.request
 	f.flags = flags
 	f.prune = "last"
+	f.others = string(rebase.KeepOthers)
 	flags.BoolVarP(&r.Patch, "patch", "p", false, "Only add and update; leave alone what the input does not name")
 	flags.StringVar(&r.Placement.Into, "into-ns", "", "Put every namespaced resource into this namespace")
 	flags.StringSliceVar(&f.mapNamespaces, "map-ns", nil, "Rename namespaces, as src=dst; every namespace needs an entry")
@@ -184,6 +186,8 @@ func (f *deployFlags) add(cmd *cobra.Command) {
 	flags.IntVar(&r.LookupConcurrency, "existing-non-labeled-resources-check-concurrency", 100, "Most lookups by name at once")
 	flags.StringSliceVar(&f.checks, "preflight", nil, "Checks to run before writing, in place of the Config's: PermissionValidation, CRDUpgradeSafety")
 	flags.BoolVar(&f.adopt, "adopt", true, "Take over resources that exist and belong to no app; false refuses")
+	addChoice(cmd, &f.others, "others", "", "What to do with the labels, annotations, keys and fields that others added",
+		string(rebase.KeepOthers), string(rebase.RemoveOthers))
 	addChoice(cmd, &f.prune, "prune", "", "When to delete what the input no longer has, against the other changes", "last", "first")
 	flags.BoolVar(&r.WaitCustomResources, "wait-custom-resources", false, "Wait on the standard conditions of kinds that have no wait rule")
 	flags.BoolVar(&r.AllowEmpty, "dangerous-allow-empty-list-of-resources", false, "Accept an input that is empty or looks cut off, and delete what it lacks")
@@ -199,6 +203,7 @@ func (f *deployFlags) baseRequest() (r deploy.Request, err error) {
 	r.SkipDefaultScoping = !f.defaultScoping
 	r.SkipLookup = !f.lookUp
 	r.RefuseAdoption = !f.adopt
+	r.Others = rebase.Others(f.others)
 	if f.prune == "first" {
 		r.Prune = order.PruneFirst
 	}

@@ -1,32 +1,12 @@
 # The rules that every deploy starts with. Your own Config documents add to them.
 #
-# The program itself keeps these live values too, as a path cannot express them:
-# - the caBundle of each admission webhook, matched by the webhook's name
-# - the secrets and imagePullSecrets that the cluster adds to a ServiceAccount
-# - the data of a service account token Secret
-# - the node ports of a Service, and the default class of an Ingress
-# - the selectors of Services and workloads that are taken over
+# Most of what an update keeps needs no rule: it goes by who wrote each field.
 apiVersion: kapp.k14s.io/v1alpha1
 kind: Config
 
 rebaseRules:
-# Metadata is the cluster's, but for labels and annotations, which are the input's alone.
-- resourceMatchers: &everything
-  - allMatcher: {}
-  type: copy
-  sources: [existing]
-  path: [metadata]
-- resourceMatchers: *everything
-  type: remove
-  paths: &labelsAndAnnotations
-  - [metadata, labels]
-  - [metadata, annotations]
-- resourceMatchers: *everything
-  type: copy
-  sources: [new]
-  paths: *labelsAndAnnotations
-
-# What controllers and operators set survives, unless the input sets it too.
+# The cluster fills these in. They stay whoever wrote them, also under --others=remove, unless the
+# input has them or the last input had.
 - resourceMatchers: &services
   - apiVersionKindMatcher: {apiVersion: v1, kind: Service}
   type: copy
@@ -77,14 +57,12 @@ rebaseRules:
   paths:
   - [metadata, annotations, deployment.kubernetes.io/revision]
 - resourceMatchers:
-  - apiGroupKindMatcher: {apiGroup: apps, kind: Deployment}
-  - apiGroupKindMatcher: {apiGroup: apps, kind: ReplicaSet}
-  - apiGroupKindMatcher: {apiGroup: apps, kind: StatefulSet}
-  - apiVersionKindMatcher: {apiVersion: v1, kind: ReplicationController}
+  - apiVersionKindMatcher: {apiVersion: autoscaling/v1, kind: HorizontalPodAutoscaler}
   type: copy
   sources: [new, existing]
   paths:
-  - [spec, replicas]
+  - [metadata, annotations, autoscaling.alpha.kubernetes.io/conditions]
+  - [metadata, annotations, autoscaling.alpha.kubernetes.io/current-metrics]
 - resourceMatchers:
   - apiGroupKindMatcher: {apiGroup: apps, kind: Deployment}
   - apiGroupKindMatcher: {apiGroup: apps, kind: DaemonSet}
@@ -111,6 +89,13 @@ rebaseRules:
   sources: [new, existing]
   paths:
   - [spec, nodeName]
+- resourceMatchers:
+  - apiGroupKindMatcher: {apiGroup: admissionregistration.k8s.io, kind: MutatingWebhookConfiguration}
+  - apiGroupKindMatcher: {apiGroup: admissionregistration.k8s.io, kind: ValidatingWebhookConfiguration}
+  type: copy
+  sources: [new, existing]
+  paths:
+  - [webhooks, &each {allIndexes: true}, clientConfig, caBundle]
 - resourceMatchers:
   - apiGroupKindMatcher: {apiGroup: apiregistration.k8s.io, kind: APIService}
   type: copy
@@ -159,7 +144,8 @@ rebaseRules:
   - [rules]
 
 diffAgainstExistingFieldExclusionRules:
-- resourceMatchers: *everything
+- resourceMatchers: &everything
+  - allMatcher: {}
   path: [status]
 
 diffAgainstLastAppliedFieldExclusionRules:
@@ -222,7 +208,7 @@ ownershipLabelRules:
           - apiVersionKindMatcher: {apiVersion: apps/v1beta1, kind: StatefulSet}
           - apiVersionKindMatcher: {apiVersion: extensions/v1beta1, kind: StatefulSet}
       - *labelled
-  path: [spec, volumeClaimTemplates, &each {allIndexes: true}, metadata, labels]
+  path: [spec, volumeClaimTemplates, *each, metadata, labels]
 
 # isDefault lets the annotation kapp.k14s.io/disable-default-label-scoping-rules switch a rule off.
 labelScopingRules:

@@ -100,7 +100,8 @@ func TestDefaultOrder(t *testing.T) {
 
 func TestDefaultRebaseKeepsWhatControllersSet(t *testing.T) {
 	for description, want := range map[string]string{
-		"apps/v1 StatefulSet":  "[new existing] [spec.replicas]",
+		"admissionregistration.k8s.io/v1 MutatingWebhookConfiguration!": "[new existing] [webhooks[*].clientConfig.caBundle]",
+
 		"apps/v1 DaemonSet":    `spec.template.metadata.annotations["kubectl.kubernetes.io/restartedAt"]`,
 		"v1 PersistentVolume!": "spec.claimRef",
 		"v1 Service":           "spec.clusterIP",

@@ -51,7 +51,7 @@ type Reasons = plan.Reasons
 
 // newPlan hands what a workflow has read to the planner, and has the result checked and guarded.
 func (c *Client) newPlan(ctx context.Context, w workflow, request Request, snapshot app.Snapshot, in input, planning *plan.Request) (*Plan, error) {
-	p, err := c.build(w, request, snapshot, in, planning)
+	p, err := c.build(ctx, w, request, snapshot, in, planning)
 	if conflict, ok := errors.AsType[*OwnershipError](err); ok {
 		conflict.Apps = c.appsByLabel(ctx, c.resolve(request.App).Namespace)
 	}
@@ -71,21 +71,21 @@ func (c *Client) newPlan(ctx context.Context, w workflow, request Request, snaps
 	return p, nil
 }
 
-func (c *Client) build(w workflow, request Request, snapshot app.Snapshot, in input, planning *plan.Request) (*Plan, error) {
+func (c *Client) build(ctx context.Context, w workflow, request Request, snapshot app.Snapshot, in input, planning *plan.Request) (*Plan, error) {
 	masker, err := newMasker(snapshot.Store, in.config)
 	if err != nil {
 		return nil, err
 	}
 	masker.Learn(slices.Concat(in.objects, snapshot.Labelled.Objects, snapshot.Named)...)
 	planning.Options = request.Options
-	planning.Differ = diff.Differ{Config: in.config, Masker: masker, AgainstLive: request.AgainstLive}
+	planning.Differ = diff.Differ{Config: in.config, Masker: masker, Others: request.Others, AgainstLive: request.AgainstLive}
 	planning.Judge = readiness.Judge{Rules: in.config.WaitRules, CustomResources: request.WaitCustomResources, IgnoreFailingAPIServices: request.IgnoreFailingAPIs}
 	planning.Labelled = snapshot.Labelled.Objects
 	planning.Belongs = snapshot.Labelled.Matches
 	planning.Named = snapshot.Named
 	planning.Fingerprints = snapshot.Inventory.Fingerprints
 	planning.Record = snapshot.Store.RecordKeys()
-	raw, err := plan.Build(planning)
+	raw, err := c.buildWithFacts(ctx, planning, snapshot.Kinds.Catalog)
 	if err != nil {
 		return nil, err
 	}

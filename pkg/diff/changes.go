@@ -1,7 +1,6 @@
 package diff
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/davit-deploy/davit/pkg/resource"
@@ -21,17 +20,12 @@ func Changes(before, after resource.Tree) []FieldChange {
 	return appendMapChanges(nil, make(resource.Path, 0, 32), before, after)
 }
 
-func keysOfBoth(a, b resource.Tree) []string {
-	keys := slices.AppendSeq(slices.AppendSeq(make([]string, 0, len(a)+len(b)), maps.Keys(a)), maps.Keys(b))
-	slices.Sort(keys)
-	return slices.Compact(keys)
-}
-
 func appendMapChanges(changes []FieldChange, path resource.Path, before, after resource.Tree) []FieldChange {
-	for _, key := range keysOfBoth(before, after) {
+	for _, key := range resource.KeysOfBoth(before, after) {
 		old, had := before[key]
 		current, has := after[key]
-		changes = appendChanges(changes, FieldChange{append(path, resource.KeyPart(key)), old, current, !had, !has})
+		field := FieldChange{Path: append(path, resource.KeyPart(key)), Before: old, After: current, Added: !had, Removed: !has}
+		changes = appendChanges(changes, field)
 	}
 	return changes
 }
@@ -58,7 +52,9 @@ func appendChanges(changes []FieldChange, field FieldChange) []FieldChange {
 
 // paired reports whether the items at each position are versions of the same thing.
 func paired(a, b []any) bool {
-	return slices.EqualFunc(a, b, func(a, b any) bool { return itemName(a) == itemName(b) || itemName(a) == "" || itemName(b) == "" })
+	return slices.EqualFunc(a, b, func(a, b any) bool {
+		return itemName(a) == itemName(b) || itemName(a) == "" || itemName(b) == ""
+	})
 }
 
 func itemName(item any) string {
@@ -75,7 +71,8 @@ func (c FieldChange) replay(tree resource.Tree) (resource.Tree, bool) {
 	items, keys := c.Path.SplitAtLastList()
 	placed := false
 	tree = items.Update(tree, func(_ resource.Path, value any) (any, bool) {
-		if placed = true; len(keys) == 0 {
+		placed = true
+		if len(keys) == 0 {
 			return c.After, true
 		}
 		parent, _ := value.(resource.Tree)

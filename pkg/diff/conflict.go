@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/davit-deploy/davit/pkg/drift"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
@@ -14,10 +15,10 @@ func (e *CollisionError) Error() string {
 	return fmt.Sprintf("Field %s was %s after the plan was made", e.Path, e.Cause())
 }
 
-// Reconcile carries an approved update, planned against one version of an object, over to a later
-// version. It leaves in place what others did meanwhile, and fails with a CollisionError if that
-// touches an approved field.
-func (d Differ) Reconcile(approved Result, planned, current *resource.Object) (*resource.Object, error) {
+// CarryOver takes an approved update, planned against one version of an object, to a later version.
+// It leaves in place what others did meanwhile, and fails with a CollisionError if that touches an
+// approved field.
+func (d Differ) CarryOver(approved Result, planned, current *resource.Object) (*resource.Object, error) {
 	target := Fold(approved.Target)
 	ours := Changes(Fold(approved.Baseline).Tree(), target.Tree())
 	tree := target.Tree()
@@ -30,7 +31,8 @@ func (d Differ) Reconcile(approved Result, planned, current *resource.Object) (*
 			tree, placed = theirs.replay(tree)
 		}
 		if !placed {
-			return nil, &CollisionError{Drift{Path: d.Masker.Fields(planned, current).Cut(theirs.Path), Manager: Manager(current, theirs.Path)}}
+			path := d.Masker.Fields(planned, current).Cut(theirs.Path)
+			return nil, &CollisionError{Drift{Path: path, Manager: drift.LastWriter(current, theirs.Path).Name}}
 		}
 	}
 	return target.WithTree(tree).With(current.ResourceVersion(), "metadata", "resourceVersion"), nil

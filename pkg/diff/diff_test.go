@@ -98,7 +98,7 @@ func TestAFingerprintHidesTheServersDoingAlone(t *testing.T) {
 		input, other := widget(sample.Tree(random, 3)), widget(sample.Tree(random, 3))
 		sent := d.Stamp(input, input)
 		reply := sent.With(sample.Tree(random, 3), "spec")
-		live := Live{Object: reply, Fingerprint: d.Fingerprint(sent, reply)}
+		live := Live{Object: reply, Fingerprint: d.Fingerprint(sent, reply, nil)}
 
 		same, err := d.Compare(input, live)
 		require.NoError(t, err)
@@ -153,22 +153,22 @@ func TestStampsAndFingerprintsDoNotDependOnMaskedValues(t *testing.T) {
 			secret := sample.Object(t, "{apiVersion: v1, kind: Secret, metadata: "+metadata+", stringData: {key: "+value+"}}")
 			sent := d.Stamp(secret, secret)
 			reply := Fold(sent).With(value, "data", "injected")
-			stored = append(stored, []any{sent.Annotations(), d.Fingerprint(sent, reply), d.KappFingerprint(reply)})
+			stored = append(stored, []any{sent.Annotations(), d.Fingerprint(sent, reply, nil), d.Kapp().Patch(reply)})
 		}
 		assert.Equal(t, stored[0], stored[1])
 	}
 }
 
-func TestReconcile(t *testing.T) {
+func TestCarryOver(t *testing.T) {
 	d := differOf(t, "")
 	planned := widget(resource.Tree{"ours": "old"})
 	approved, err := d.Compare(widget(resource.Tree{"ours": "new"}), Live{Object: planned})
 	require.NoError(t, err)
 
-	target, err := d.Reconcile(approved, planned, widget(resource.Tree{"ours": "old", "theirs": "x"}))
+	target, err := d.CarryOver(approved, planned, widget(resource.Tree{"ours": "old", "theirs": "x"}))
 	require.NoError(t, err)
 	assert.Equal(t, resource.Tree{"ours": "new", "theirs": "x"}, target.Tree()["spec"])
 
-	_, err = d.Reconcile(approved, planned, widget(resource.Tree{"ours": "theirs"}))
+	_, err = d.CarryOver(approved, planned, widget(resource.Tree{"ours": "theirs"}))
 	assert.EqualError(t, err, "Field spec.ours was changed on the cluster after the plan was made")
 }

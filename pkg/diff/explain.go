@@ -1,39 +1,70 @@
 package diff
 
-import "github.com/davit-deploy/davit/pkg/resource"
+import (
+	"slices"
+
+	"github.com/davit-deploy/davit/pkg/config"
+	"github.com/davit-deploy/davit/pkg/rebase"
+	"github.com/davit-deploy/davit/pkg/resource"
+)
 
 // Effect is what rebasing did to one field of the input.
 type Effect struct {
 	Path resource.Path
 	// Dropped is false if the field was kept from the live object or otherwise set.
 	Dropped bool
-	Rule    RuleRef
+	Rule    rebase.Reason
 }
 
-// Explain names, for each field in which the rebased object differs from the input, the rule that had the last word.
-func (d Differ) Explain(input *resource.Object, existing Live) ([]Effect, error) {
-	type version struct {
-		rule RuleRef
-		tree resource.Tree
-	}
-	input, live := d.Clean(input), d.comparable(existing.Object)
-	live.autoscaled = existing.Autoscaled
-	versions := []version{{tree: input.Tree()}}
-	target, err := rebase(d.Config.RebaseRules, input, live, func(rule RuleRef, result *resource.Object) {
-		versions = append(versions, version{rule, result.Tree()})
-	})
+// Explain says, for each field in which the rebased object differs from the input, who wrote it or
+// which rule had the last word. It takes the result of their comparison.
+func (d Differ) Explain(input *resource.Object, live Live, compared Result) ([]Effect, error) {
+	r, err := d.newComparison(input, live).rebase()
 	if err != nil {
-		return nil, d.Masker.ScrubError(err)
+		return nil, err
 	}
 	var effects []Effect
-	for _, change := range Changes(input.Tree(), target.Tree()) {
-		last := len(versions) - 1
-		for ; last > 1; last-- {
-			if value, found := change.Path.Value(versions[last-1].tree); found == change.Removed || !resource.Equal(value, change.After) {
-				break
-			}
+	edited := Changes(r.beforeRules.Tree(), r.target.Tree())
+	for _, change := range edited {
+		if step := lastStepToChange(r.steps, r.beforeRules, change); step != nil {
+			effects = append(effects, Effect{Path: change.Path, Dropped: change.Removed, Rule: rebase.Reason{Origin: step.Rule.Origin}})
 		}
-		effects = append(effects, Effect{Path: change.Path, Dropped: change.Removed, Rule: versions[last].rule})
 	}
+	for _, kept := range compared.Kept {
+		if slices.ContainsFunc(edited, func(change FieldChange) bool { return change.Path.Overlaps(kept.Path) }) {
+			continue
+		}
+		effect := Effect{Path: kept.Path, Rule: kept.Reason}
+		if rule := lastRuleToCopy(r.steps, kept.Path); rule != nil {
+			effect.Rule = rebase.Reason{Origin: rule.Origin, Writer: kept.Reason.Writer}
+		}
+		effects = append(effects, effect)
+	}
+	slices.SortFunc(effects, func(a, b Effect) int { return comparePaths(a.Path, b.Path) })
 	return effects, nil
+}
+
+func lastStepToChange(steps []rebase.Step, start *resource.Object, change FieldChange) *rebase.Step {
+	for i := range slices.Backward(steps) {
+		before := start
+		if i > 0 {
+			before = steps[i-1].Result
+		}
+		value, found := change.Path.Value(before.Tree())
+		if found == change.Removed || !resource.Equal(value, change.After) {
+			return &steps[i]
+		}
+	}
+	return nil
+}
+
+// lastRuleToCopy returns a rule that would keep the field whoever owned it.
+func lastRuleToCopy(steps []rebase.Step, field resource.Path) *config.RebaseRule {
+	for _, step := range slices.Backward(steps) {
+		covers := slices.ContainsFunc(step.Rule.Paths, func(path resource.Path) bool { return path.Overlaps(field) })
+		if covers && slices.Contains(step.Rule.Sources, config.SourceExisting) {
+			return step.Rule
+		}
+	}
+	return nil
 }

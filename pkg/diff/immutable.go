@@ -1,42 +1,60 @@
 package diff
 
 import (
-	"strings"
+	"slices"
 
+	"github.com/davit-deploy/davit/pkg/drift"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
-var immutableFields = map[resource.GroupKind]string{
-	resource.Job:         "spec.template spec.selector spec.completionMode",
-	resource.Deployment:  "spec.selector",
-	resource.ReplicaSet:  "spec.selector",
-	resource.DaemonSet:   "spec.selector",
-	resource.StatefulSet: "spec.selector spec.serviceName spec.podManagementPolicy spec.volumeClaimTemplates",
-	resource.Secret:      "type",
-	resource.Claim:       "spec.accessModes spec.volumeMode",
-
-	{Group: "rbac.authorization.k8s.io", Kind: "RoleBinding"}:        "roleRef",
-	{Group: "rbac.authorization.k8s.io", Kind: "ClusterRoleBinding"}: "roleRef",
-	{Group: "storage.k8s.io", Kind: "StorageClass"}:                  "provisioner parameters reclaimPolicy volumeBindingMode",
-}
-
 // ImmutableField returns a field that the update changes although the server is known not to allow
-// that, or "". The server has the last word: this only lets a plan say so in advance.
+// that, or "".
 func (r Result) ImmutableField() string {
-	fields := immutableFields[r.Target.GroupKind()]
-	if resource.Bool(r.Baseline.Tree(), "immutable") && !r.Target.GroupKind().Custom() {
-		fields += " data binaryData stringData immutable"
+	if r.Baseline == nil || r.Target == nil {
+		return ""
 	}
-	if resource.Bool(r.Baseline.Tree(), "spec", "suspend") {
-		return "" // a suspended Job may change where it will run
+	if r.changesClusterIP() {
+		return "spec.clusterIP"
 	}
-	for field := range strings.FieldsSeq(fields) {
-		keys := strings.Split(field, ".")
-		before, had := resource.Get(r.Baseline.Tree(), keys...)
-		// A field that the baseline lacks may have the very value that the target now spells out.
-		if after, _ := resource.Get(r.Target.Tree(), keys...); had && !resource.Equal(before, after) {
-			return field
+	for _, field := range drift.ImmutableFields(r.Baseline) {
+		if r.SurelyChanges(field) {
+			return field.String()
 		}
 	}
 	return ""
+}
+
+// SurelyChanges reports whether the update changes what the server stores in a field. It does not
+// count a default that the input stops spelling out, nor a zero that the server leaves out.
+func (r Result) SurelyChanges(field resource.Path) bool {
+	before, had := field.Value(r.Baseline.Tree())
+	after, has := field.Value(r.Target.Tree())
+	changes := appendChanges(nil, FieldChange{Path: slices.Clone(field), Before: before, After: after, Added: !had && has, Removed: had && !has})
+	return slices.ContainsFunc(changes, func(change FieldChange) bool { return !r.mayBeNoChange(change) })
+}
+
+func (r Result) mayBeNoChange(change FieldChange) bool {
+	switch {
+	case change.Added:
+		return drift.LikelyOmitted(change.Path, change.After)
+	case change.Removed && drift.LikelyOmitted(change.Path, change.Before):
+		return true
+	case change.Removed || change.After == nil || change.After == "":
+		return drift.IsDefault(r.Baseline, change.Path)
+	}
+	return drift.SameQuantity(change.Path, change.Before, change.After)
+}
+
+func (r Result) changesClusterIP() bool {
+	if r.Target.GroupKind() != resource.Service || resource.String(r.Target.Tree(), "spec", "type") == "ExternalName" {
+		return false
+	}
+	before := resource.String(r.Baseline.Tree(), "spec", "clusterIP")
+	return before != "" && before != resource.String(r.Target.Tree(), "spec", "clusterIP")
+}
+
+// IgnoredByUpdate reports whether the server would accept the update and leave an immutable field as
+// it is. It does so for a Service that is to stop being headless.
+func (r Result) IgnoredByUpdate() bool {
+	return r.ImmutableField() == "spec.clusterIP" && resource.String(r.Target.Tree(), "spec", "clusterIP") == ""
 }

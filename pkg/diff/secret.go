@@ -14,7 +14,8 @@ func Fold(obj *resource.Object) *resource.Object {
 	if obj.GroupKind() != resource.Secret {
 		return obj
 	}
-	data, plain := resource.Clone(resource.Map(obj.Tree(), "data")), resource.Clone(resource.Map(obj.Tree(), "stringData"))
+	data := resource.Clone(resource.Map(obj.Tree(), "data"))
+	plain := resource.Clone(resource.Map(obj.Tree(), "stringData"))
 	for key, value := range data {
 		if text, isText := value.(string); isText || value == nil {
 			data[key] = withoutLineEnds.Replace(text)
@@ -38,7 +39,8 @@ func unfold(folded, next, last *resource.Object) *resource.Object {
 	if folded.GroupKind() != resource.Secret {
 		return folded
 	}
-	data, plain := resource.Clone(resource.Map(folded.Tree(), "data")), resource.Tree{}
+	data := resource.Clone(resource.Map(folded.Tree(), "data"))
+	plain := resource.Tree{}
 	for key := range data {
 		spelled := next.Tree()
 		if !resource.Has(spelled, "data", key) && !resource.Has(spelled, "stringData", key) {
@@ -53,10 +55,42 @@ func unfold(folded, next, last *resource.Object) *resource.Object {
 	return withData(folded, data, plain)
 }
 
+// respell returns a folded Secret with the input's own data and stringData, as rules and readers
+// expect them. The keys that it has beyond those, or with another value, go into data.
+func respell(folded, input *resource.Object) *resource.Object {
+	if folded.GroupKind() != resource.Secret {
+		return folded
+	}
+	tree := resource.Clone(folded.Tree())
+	for _, field := range []string{"data", "stringData"} {
+		delete(tree, field)
+		if value, found := input.Tree()[field]; found {
+			tree[field] = value
+		}
+	}
+	written := resource.Map(Fold(input).Tree(), "data")
+	data := resource.Clone(resource.Map(tree, "data"))
+	for key, value := range resource.Map(folded.Tree(), "data") {
+		if resource.Equal(value, written[key]) {
+			continue
+		}
+		data[key] = value
+		tree["data"] = data
+		if written[key] != nil {
+			tree = resource.Without(tree, "stringData", key)
+		}
+	}
+	return folded.WithTree(tree)
+}
+
 func withData(secret *resource.Object, data, plain resource.Tree) *resource.Object {
 	tree := resource.Clone(secret.Tree())
 	for field, entries := range map[string]resource.Tree{"data": data, "stringData": plain} {
-		if tree[field] = entries; len(entries) == 0 {
+		if _, isMap := tree[field].(resource.Tree); !isMap && tree[field] != nil {
+			continue // the server will reject it
+		}
+		tree[field] = entries
+		if len(entries) == 0 {
 			delete(tree, field)
 		}
 	}

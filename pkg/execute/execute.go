@@ -11,6 +11,7 @@ import (
 
 	"github.com/davit-deploy/davit/pkg/cluster"
 	"github.com/davit-deploy/davit/pkg/diff"
+	"github.com/davit-deploy/davit/pkg/drift"
 	"github.com/davit-deploy/davit/pkg/guard"
 	"github.com/davit-deploy/davit/pkg/parallel"
 	"github.com/davit-deploy/davit/pkg/plan"
@@ -146,5 +147,5 @@ type Outcome struct {
 	// Successor has taken the name of the object that was to be deleted, and was left alone.
 	Successor *resource.Object
 	// Fingerprint is set if the resource was written.
-	Fingerprint *diff.Fingerprint
+	Fingerprint *drift.Fingerprint
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/davit-deploy/davit/pkg/config"
@@ -8,6 +9,7 @@ import (
 	"github.com/davit-deploy/davit/pkg/parallel"
 	"github.com/davit-deploy/davit/pkg/prepare"
 	"github.com/davit-deploy/davit/pkg/readiness"
+	"github.com/davit-deploy/davit/pkg/rebase"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
@@ -24,8 +26,14 @@ type builder struct {
 }
 
 // Build makes the plan. It still has to pass Guard.
-func Build(request *Request) (*Plan, error) {
-	b := &builder{Request: request, plan: &Plan{request: request, Partial: request.Patch}, claimed: map[string]bool{}, releases: map[string]bool{}}
+func Build(request *Request) (*Plan, error) { return build(request, Facts{}) }
+
+func build(request *Request, facts Facts) (*Plan, error) {
+	if request.Others != "" && !request.Others.Valid() {
+		return nil, fmt.Errorf("Expected Others to be %q or %q, not %q", rebase.KeepOthers, rebase.RemoveOthers, request.Others)
+	}
+	b := &builder{Request: request, claimed: map[string]bool{}, releases: map[string]bool{}}
+	b.plan = &Plan{request: request, facts: facts, Partial: request.Patch, definitions: b.definedKinds()}
 	labelled := b.indexLive()
 	inputs, err := b.prepareInputs()
 	if err != nil {
@@ -45,10 +53,9 @@ func Build(request *Request) (*Plan, error) {
 	if err := b.checkOwnership(); err != nil {
 		return nil, err
 	}
-	for _, change := range b.plan.Changes {
-		b.noteUpdate(change)
-	}
-	if b.plan.Graph, err = b.order(); err != nil {
+	b.noteChanges()
+	b.plan.Graph, err = b.order()
+	if err != nil {
 		return nil, err
 	}
 	return b.plan, nil
@@ -119,12 +126,13 @@ func (b *builder) prepareInputs() ([]*resource.Object, error) {
 	var staying []*resource.Object
 	leaving := slices.DeleteFunc(slices.Clone(b.plan.Owned), func(obj *resource.Object) bool { return named[obj.Key()] })
 	if b.Patch {
-		staying, leaving = leaving, nil
+		staying = leaving
+		leaving = nil
 	}
-	selectors := b.Labeller.Selectors(slices.Clone(labelled), b.current, staying, leaving)
-	b.plan.scaled = autoscaled(slices.Concat(b.Input, staying))
+	selectors := b.Labeller.Selectors(prepare.Workloads{Inputs: slices.Clone(labelled), Staying: staying, Leaving: leaving, Live: b.current})
+	b.plan.autoscaled = b.autoscaledWorkloads(staying, leaving)
 	for i, obj := range labelled {
-		labelled[i] = selectors.Settle(obj, b.Input[i])
+		labelled[i] = selectors.Adjust(obj, b.Input[i])
 	}
 	return labelled, nil
 }
@@ -186,7 +194,8 @@ func (b *builder) order() (*order.Graph, error) {
 		node := order.Node{Object: change.Object(), Action: config.Upsert, After: obstacles[change]}
 		switch {
 		case change.Op == Delete:
-			node.Action, node.Last = config.Delete, b.holdsRecord(change.Live)
+			node.Action = config.Delete
+			node.Last = b.holdsRecord(change.Live)
 		case change.Input == nil:
 			node.Action = ""
 		}

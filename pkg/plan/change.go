@@ -19,6 +19,8 @@ type RawChange struct {
 	Live *resource.Object
 	// Result holds what a create or update sends, and what that is compared with.
 	diff.Result
+	// Replaces says that an update is known to delete Live and create Target, without trying to update.
+	Replaces bool
 	// State is that of Live at the time of planning.
 	State readiness.State
 	// Verdict is what the change takes along. It is nil for one that can destroy nothing.
@@ -41,7 +43,7 @@ func (c *RawChange) Writes() bool { return (c.Op == Create || c.Op == Update) &&
 
 // Removes reports whether the change deletes Live, for good or in order to replace it.
 func (c *RawChange) Removes() bool {
-	return c.Op == Delete && c.Strategy != Orphan || c.Strategy == AlwaysReplace
+	return c.Op == Delete && c.Strategy != Orphan || c.Strategy == AlwaysReplace || c.Replaces
 }
 
 // Fields lists what an update changes.

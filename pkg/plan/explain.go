@@ -20,7 +20,7 @@ type Explanation struct {
 // Reasons explain one resource, changed or not.
 type Reasons struct {
 	Change *Change
-	// Rebased has the fields that a rule kept or dropped, other than those that the server owns.
+	// Rebased has the fields that were kept for others, and those that a rule kept or dropped.
 	Rebased []diff.Effect
 	Drift   []diff.Drift
 	// Order has what the change waits for, as positions in the plan's Changes.
@@ -60,23 +60,13 @@ func (p *Plan) explainFields(change *RawChange) (Reasons, error) {
 	}
 	differ := p.request.Differ
 	masked := differ.Masker.Fields(change.Input, change.Live)
-	effects, err := differ.Explain(change.Input, p.Known(change.Live))
+	effects, err := differ.Explain(change.Input, p.Known(change.Live), change.Result)
 	for _, effect := range effects {
-		if !isServerMetadata(effect.Path) {
-			effect.Path = masked.Cut(effect.Path)
-			reasons.Rebased = append(reasons.Rebased, effect)
-		}
+		effect.Path = masked.Cut(effect.Path)
+		reasons.Rebased = append(reasons.Rebased, effect)
 	}
-	for _, edit := range change.Drift {
-		edit.Path = masked.Cut(edit.Path)
-		reasons.Drift = append(reasons.Drift, edit)
-	}
+	reasons.Drift = differ.CutDrift(change.Drift, change.Input, change.Live)
 	return reasons, err
-}
-
-func isServerMetadata(path resource.Path) bool {
-	serverFields := []string{"uid", "resourceVersion", "creationTimestamp", "generation"}
-	return len(path) == 2 && path[0].Key == "metadata" && slices.Contains(serverFields, path[1].Key)
 }
 
 // Comparisons says, for each resource that exists, what its comparison could rely on.

@@ -57,7 +57,7 @@ func (c *RawChange) forGuard() guard.Change {
 	case c.Strategy == FallbackOnReplace:
 		change.Action = guard.ReplaceIfRejected
 		change.Cause = c.certainRejection()
-		if change.Cause != "" {
+		if change.Cause != "" || c.Replaces {
 			change.Action = guard.Replace
 		}
 	}

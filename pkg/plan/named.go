@@ -21,8 +21,8 @@ func Unfound(input, labelled []*resource.Object) []resource.Ref {
 		if obj.Name() == "" || !Managed(obj) && !obj.HasAnnotation(resource.AnnotationExists) {
 			continue
 		}
-		versioned := obj.HasAnnotation(resource.AnnotationVersioned)
-		if !found[obj.Key()] && (!versioned || obj.HasAnnotation(resource.AnnotationVersionedKeepOriginal)) {
+		versioned, plain := prepare.DeployedNames(obj)
+		if plain && !found[obj.Key()] {
 			refs = append(refs, obj.Ref())
 		}
 		if versioned && !hasVersions[obj.Key()] {

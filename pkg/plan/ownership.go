@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/davit-deploy/davit/pkg/diff"
+	"github.com/davit-deploy/davit/pkg/drift"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
@@ -53,7 +53,8 @@ func (p *Plan) MayTake(objects ...*resource.Object) error {
 	var conflicts []Conflict
 	for _, live := range objects {
 		value, labelled := live.Label(r.Labeller.App.Key)
-		switch _, isRecord := live.Label(resource.LabelIsApp); {
+		_, isRecord := live.Label(resource.LabelIsApp)
+		switch {
 		case isRecord:
 			records = append(records, fmt.Sprintf("- Resource '%s' has a disallowed label '%s'", live, resource.LabelIsApp))
 		case r.Belongs(live):
@@ -81,7 +82,7 @@ func previousManager(live *resource.Object) string {
 	if value, found := live.Label(resource.LabelApp); found {
 		return fmt.Sprintf("the app with label '%s=%s'", resource.LabelApp, value)
 	}
-	if manager := diff.Manager(live, nil); manager != "" {
+	if manager := drift.LastWriter(live, nil).Name; manager != "" {
 		return manager
 	}
 	return "an unknown manager"
@@ -91,7 +92,8 @@ func (b *builder) noteAdoption(live *resource.Object) {
 	b.plan.note(NoteAdoption, live, "Adopting %s from %s", live, previousManager(live))
 	release, found := live.Annotation(resource.AnnotationHelmRelease)
 	namespace, _ := live.Annotation(resource.AnnotationHelmNamespace)
-	if key := namespace + "/" + release; found && !b.releases[key] {
+	key := namespace + "/" + release
+	if found && !b.releases[key] {
 		b.releases[key] = true
 		b.plan.note(NoteAdoption, live, "'helm uninstall %s' would delete the adopted objects. To retire the release and keep them, "+
 			"delete only its records: kubectl delete secret -n %s -l owner=helm,name=%s", release, namespace, release)

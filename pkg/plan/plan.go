@@ -9,6 +9,7 @@ import (
 
 	"github.com/davit-deploy/davit/pkg/diff"
 	"github.com/davit-deploy/davit/pkg/order"
+	"github.com/davit-deploy/davit/pkg/rebase"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
@@ -47,42 +48,6 @@ const (
 	Orphan                 Strategy = "orphan"
 )
 
-// NoteKind says what a note is about.
-type NoteKind string
-
-// The kinds of note.
-const (
-	NoteAdoption   NoteKind = "adoption"
-	NoteDrift      NoteKind = "drift"
-	NoteDataLoss   NoteKind = "data-loss"
-	NoteImmutable  NoteKind = "immutable"
-	NoteLeftBehind NoteKind = "left-behind"
-	NoteSkipped    NoteKind = "skipped"
-	NoteNotReady   NoteKind = "not-ready"
-	// NoteInvalid is a value that the server will reject, and NoteUnknownField a field that it will drop.
-	NoteInvalid      NoteKind = "invalid"
-	NoteUnknownField NoteKind = "unknown-field"
-)
-
-// Note is something about a resource that a reader of the plan should know. It holds no masked value.
-type Note struct {
-	Kind     NoteKind
-	Resource resource.Ref
-	Text     string
-}
-
-// SplitNotes returns the texts of the notes that tell of data loss, and of the others.
-func SplitNotes(notes []Note) (losses, others []string) {
-	for _, note := range notes {
-		if note.Kind == NoteDataLoss {
-			losses = append(losses, note.Text)
-		} else {
-			others = append(others, note.Text)
-		}
-	}
-	return losses, others
-}
-
 // Plan is what a run will do.
 type Plan struct {
 	// Changes have an operation or a wait: versioned resources, the other input, then deletions.
@@ -101,14 +66,13 @@ type Plan struct {
 	Warnings []string
 
 	request *Request
-	// scaled has the workloads that an autoscaler of the app targets.
-	scaled map[resource.Key]bool
+	facts   Facts
+	// autoscaled has the workloads that an autoscaler is known to target.
+	autoscaled map[resource.Key]rebase.Autoscaling
+	// definitions has the CRDs that the plan applies, by the kind that each defines.
+	definitions map[resource.GroupKind]*resource.Object
 	// masked has the *Change of each *RawChange that Masked was asked for.
 	masked sync.Map
-}
-
-func (p *Plan) note(kind NoteKind, obj *resource.Object, format string, values ...any) {
-	p.Notes = append(p.Notes, Note{Kind: kind, Resource: obj.Ref(), Text: fmt.Sprintf(format, values...)})
 }
 
 // Summary counts a plan's changes.
@@ -156,7 +120,8 @@ func (p *Plan) Members() []*resource.Object {
 	var members []*resource.Object
 	planned := map[resource.Key]bool{}
 	for _, change := range slices.Concat(p.Changes, p.Unchanged) {
-		if planned[change.Object().Key()] = true; change.Input != nil {
+		planned[change.Object().Key()] = true
+		if change.Input != nil {
 			members = append(members, change.Input)
 		}
 	}

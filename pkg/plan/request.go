@@ -4,9 +4,11 @@ import (
 	"time"
 
 	"github.com/davit-deploy/davit/pkg/diff"
+	"github.com/davit-deploy/davit/pkg/drift"
 	"github.com/davit-deploy/davit/pkg/order"
 	"github.com/davit-deploy/davit/pkg/prepare"
 	"github.com/davit-deploy/davit/pkg/readiness"
+	"github.com/davit-deploy/davit/pkg/rebase"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
@@ -24,6 +26,8 @@ type Options struct {
 	DeleteTransient, AwaitTransient bool
 	DefaultUpdateStrategy           Strategy
 	Prune                           order.Prune
+	// Others says what becomes of the fields that others added, in resources without an annotation for it.
+	Others rebase.Others
 	// RefuseAdoption fails on objects that exist and belong to no app.
 	RefuseAdoption bool
 	// TakeOver takes objects from any other app.
@@ -61,7 +65,7 @@ type Request struct {
 	Named []*resource.Object
 	// Owners has, by UID, the unlabelled owners of transient objects; nil for one that is gone.
 	Owners       map[string]*resource.Object
-	Fingerprints map[resource.Key]*diff.Fingerprint
+	Fingerprints map[resource.Key]*drift.Fingerprint
 	// Releasing has the label values of other apps whose objects may be taken.
 	Releasing map[string]bool
 	// Record has the keys of the app's ConfigMap, before and after the run, if it has one.

@@ -49,30 +49,34 @@ func Newest(objects []*resource.Object) []*resource.Object {
 	})
 }
 
-// namer chooses the version of each versioned input. One that refers to another is compared only
-// once that other has its name.
-type namer struct {
-	*builder
+// versionNamer chooses the version of each versioned input. One that refers to another is compared
+// only once that other has its name.
+type versionNamer struct {
+	builder    *builder
 	inputs     []*resource.Object
 	references prepare.References
 	names      map[resource.Key]string
-	// pending has the inputs whose turn has not come.
-	pending map[*resource.Object]bool
-	changes map[*resource.Object]*RawChange
-	err     error
+	// unplanned has the inputs that have not been compared yet.
+	unplanned map[*resource.Object]bool
+	changes   map[*resource.Object]*RawChange
+	err       error
 }
 
-func (b *builder) newNamer(inputs []*resource.Object) *namer {
-	n := &namer{builder: b, inputs: inputs, names: map[resource.Key]string{}, pending: map[*resource.Object]bool{}, changes: map[*resource.Object]*RawChange{}}
+func (b *builder) newVersionNamer(inputs []*resource.Object) *versionNamer {
+	n := &versionNamer{
+		builder: b, inputs: inputs,
+		names: map[resource.Key]string{}, unplanned: map[*resource.Object]bool{}, changes: map[*resource.Object]*RawChange{},
+	}
 	targets := slices.Clone(inputs)
 	for _, obj := range inputs {
-		n.pending[obj] = true
+		n.unplanned[obj] = true
 		n.names[obj.Key()] = prepare.VersionedName(obj.Name(), max(b.versions.latest(obj.Key()).number, 1))
 	}
 	if b.Patch {
 		// A patch may refer to a versioned resource that it does not hold itself.
 		for base := range b.versions {
-			if newest := b.versions.newest(base); n.names[base] == "" {
+			if n.names[base] == "" {
+				newest := b.versions.newest(base)
 				n.names[base] = newest.Name()
 				targets = append(targets, newest.With(base.Name, "metadata", "name"))
 			}
@@ -82,21 +86,20 @@ func (b *builder) newNamer(inputs []*resource.Object) *namer {
 	return n
 }
 
-// nameOf only reads once planAll has returned.
-func (n *namer) nameOf(versioned *resource.Object) string {
-	if n.pending[versioned] {
-		delete(n.pending, versioned)
-		if err := n.planOne(versioned); n.err == nil {
-			n.err = err
-		}
+// nameOf plans the input if that is still to do. After planAll it is safe for concurrent use.
+func (n *versionNamer) nameOf(versioned *resource.Object) string {
+	if n.unplanned[versioned] {
+		delete(n.unplanned, versioned)
+		err := n.planOne(versioned)
+		n.err = cmp.Or(n.err, err)
 	}
 	return n.names[versioned.Key()]
 }
 
-func (n *namer) planAll() ([]*RawChange, error) {
+func (n *versionNamer) planAll() ([]*RawChange, error) {
 	var changes []*RawChange
 	for _, obj := range n.inputs {
-		n.declare(obj.With(n.nameOf(obj), "metadata", "name"))
+		n.builder.declare(obj.With(n.nameOf(obj), "metadata", "name"))
 		if change := n.changes[obj]; change != nil {
 			changes = append(changes, change)
 		}
@@ -104,51 +107,63 @@ func (n *namer) planAll() ([]*RawChange, error) {
 	return changes, n.err
 }
 
-func (n *namer) planOne(obj *resource.Object) error {
-	base, latest := obj.Key(), n.versions.latest(obj.Key())
-	kept := n.versions[base]
-	defer func() {
-		for _, version := range kept {
-			n.claimed[version.live.UID()] = true
-		}
-	}()
-	if !n.selects(obj) {
+func (n *versionNamer) planOne(obj *resource.Object) error {
+	b := n.builder
+	base := obj.Key()
+	if !b.Filter.Matches(obj) {
+		b.plan.Partial = true
+		b.keepVersions(base, len(b.versions[base]))
 		return nil
 	}
 	count, err := versionsToKeep(obj)
 	if err != nil {
 		return err
 	}
-	if Managed(obj) {
-		kept = kept[max(0, len(kept)-count):]
+	if !Managed(obj) {
+		count = len(b.versions[base])
 	}
+	b.keepVersions(base, count)
 	input, err := n.references.Rewrite(obj, n.nameOf)
 	if err != nil {
 		return err
 	}
 	input = input.With(n.names[base], "metadata", "name")
 	// The first version may exist without being the app's, and is then adopted like any object.
-	change, err := n.upsert(input, n.live[input.Key()])
+	change, err := b.upsert(input, b.live[input.Key()])
 	if err != nil {
 		return err
 	}
-	if change.Op == Update && latest.live != nil {
+	if latest := b.versions.latest(base); latest.live != nil && needsNewVersion(change) {
 		n.names[base] = prepare.VersionedName(base.Name, latest.number+1)
-		if change, err = n.nextVersion(change, n.names[base]); err != nil {
-			return err
-		}
+		change, err = b.nextVersion(change, n.names[base])
 	}
 	n.changes[obj] = change
-	return nil
+	return err
+}
+
+// keepVersions spares the newest live versions from pruning.
+func (b *builder) keepVersions(base resource.Key, count int) {
+	all := b.versions[base]
+	for _, version := range all[max(0, len(all)-count):] {
+		b.claimed[version.live.UID()] = true
+	}
+}
+
+// needsNewVersion is false for an update that only removes what others added, or only records the
+// input. That is done in place, so that nothing which uses the resource restarts.
+func needsNewVersion(change *RawChange) bool {
+	return change.Op == Update && !change.Unrecorded && !change.OnlyRemovesAdditions
 }
 
 // nextVersion turns an update into the creation of a new version, shown as its difference from the last.
-func (n *namer) nextVersion(update *RawChange, name string) (*RawChange, error) {
-	change := &RawChange{Wait: WaitReconcile, Input: update.Input.With(name, "metadata", "name")}
-	if err := n.create(change); err != nil {
+func (b *builder) nextVersion(update *RawChange, name string) (*RawChange, error) {
+	change, err := b.create(update.Input.With(name, "metadata", "name"), nil)
+	if err != nil {
 		return nil, err
 	}
 	change.Baseline = diff.Undo(update.Fields(), change.Target)
+	change.Drift = update.Drift
+	change.Needs = update.Needs
 	return change, nil
 }
 

@@ -23,19 +23,22 @@ func (l Labeller) OwnershipLabels(obj *resource.Object) resource.Tree {
 	for key, value := range l.Config.AdditionalLabels {
 		labels[key] = value
 	}
-	labels[l.App.Key], labels[resource.LabelAssociation] = l.App.Value, obj.Key().Association()
+	labels[l.App.Key] = l.App.Value
+	labels[resource.LabelAssociation] = obj.Key().Association()
 	return labels
 }
 
 // Label applies the ownership rules, then the scoping rules.
 func (l Labeller) Label(obj *resource.Object) (*resource.Object, error) {
-	tree, labels := obj.Tree(), l.OwnershipLabels(obj)
+	tree := obj.Tree()
+	labels := l.OwnershipLabels(obj)
 	var err error
 	for _, rule := range l.Config.OwnershipLabelRules {
 		if !rule.Matches(obj) {
 			continue
 		}
-		if tree, err = mergeAt(tree, rule.Path, labels); err != nil {
+		tree, err = mergeAt(tree, rule.Path, labels)
+		if err != nil {
 			return nil, fmt.Errorf("Labelling %s (%s) by the rule at %s: %w", obj, obj.Origin().At(rule.Path), rule.Origin, err)
 		}
 	}

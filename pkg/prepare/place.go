@@ -39,7 +39,8 @@ func (p Placement) Place(objects []*resource.Object, scopes Scopes) ([]*resource
 			}
 			namespace = p.Map[namespace]
 		}
-		if placed[i] = obj; namespace != obj.Namespace() {
+		placed[i] = obj
+		if namespace != obj.Namespace() {
 			placed[i] = obj.With(namespace, "metadata", "namespace")
 		}
 	}

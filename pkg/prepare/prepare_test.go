@@ -90,14 +90,16 @@ func TestAServiceIsScopedOnlyToPodsThatHaveTheLabel(t *testing.T) {
 		"Pods being adopted":      {input: objects{label(workload)}, live: objects{workload}},
 		"Service being adopted":   {input: objects{label(workload)}, live: objects{service}},
 		"deployed with the label": {live: objects{label(service)}, scoped: true},
+		"Pods moving in":          {input: objects{label(workload)}, live: objects{label(service), workload}},
 		"Pods leaving the app":    {live: objects{label(service)}, leaving: objects{label(workload)}},
 	} {
 		live := map[resource.Key]*resource.Object{}
 		for _, obj := range test.live {
 			live[obj.Key()] = obj
 		}
-		settled := labeller.Selectors(test.input, func(key resource.Key) *resource.Object { return live[key] }, nil, test.leaving).Settle(label(service), service)
-		assert.Equal(t, test.scoped, resource.Has(settled.Tree(), "spec", "selector", resource.LabelApp), name)
+		workloads := prepare.Workloads{Inputs: test.input, Leaving: test.leaving, Live: func(key resource.Key) *resource.Object { return live[key] }}
+		adjusted := labeller.Selectors(workloads).Adjust(label(service), service)
+		assert.Equal(t, test.scoped, resource.Has(adjusted.Tree(), "spec", "selector", resource.LabelApp), name)
 	}
 }
 

@@ -4,36 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	"sigs.k8s.io/yaml"
 
 	"github.com/davit-deploy/davit/pkg/config"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
-
-const versionMark = "-ver-"
-
-// VersionedName returns the name of one version of a resource.
-func VersionedName(base string, version int) string {
-	return base + versionMark + strconv.Itoa(version)
-}
-
-// SplitVersion returns the base key and the number of a live version of a versioned resource.
-func SplitVersion(live *resource.Object) (base resource.Key, version int, ok bool) {
-	base = live.Key()
-	at := strings.LastIndex(base.Name, versionMark)
-	if at < 0 || !live.HasAnnotation(resource.AnnotationVersioned) {
-		return base, 0, false
-	}
-	version, err := strconv.Atoi(base.Name[at+len(versionMark):])
-	if err != nil || VersionedName(base.Name[:at], version) != base.Name {
-		return base, 0, false
-	}
-	base.Name = base.Name[:at]
-	return base, version, true
-}
 
 // References rewrites references to versioned resources.
 type References struct {
@@ -81,8 +57,11 @@ func (r References) find(referrer *resource.Object, reference resource.Tree, nam
 	agrees := func(key, actual string) bool { return !resource.Has(reference, key) || reference[key] == actual }
 	for _, target := range r.byName[resource.String(reference, nameKey)] {
 		// A reference that names no namespace means the referrer's own.
-		nearby := resource.Has(reference, "namespace") || referrer.Namespace() == "" || target.Namespace() == "" || referrer.Namespace() == target.Namespace()
-		if nearby && agrees("namespace", target.Namespace()) && agrees("kind", target.Kind()) && agrees("apiVersion", target.APIVersion()) && matches(target) {
+		sameNamespace := referrer.Namespace() == "" || target.Namespace() == "" || referrer.Namespace() == target.Namespace()
+		if !sameNamespace && !resource.Has(reference, "namespace") {
+			continue
+		}
+		if agrees("namespace", target.Namespace()) && agrees("kind", target.Kind()) && agrees("apiVersion", target.APIVersion()) && matches(target) {
 			return target
 		}
 	}
@@ -117,54 +96,8 @@ func (r References) rewriteExplicit(obj *resource.Object, nameOf NameOf) (*resou
 // AnnotationError says what was expected of an annotation's value, and where it was written.
 func AnnotationError(obj *resource.Object, name, expected string) error {
 	text := fmt.Sprintf("Expected annotation '%s' on resource '%s' %s", name, obj, expected)
-	if place := obj.Origin().At(resource.Path{resource.KeyPart("metadata"), resource.KeyPart("annotations"), resource.KeyPart(name)}).String(); place != "" {
-		text += " (" + place + ")"
+	if location := obj.Origin().At(resource.NewPath("metadata", "annotations", name)).String(); location != "" {
+		text += " (" + location + ")"
 	}
 	return errors.New(text)
-}
-
-// Missed returns a warning for each field of a rewritten object that looks like a reference to a
-// versioned resource, and still has a name that nothing will be deployed under.
-func (r References) Missed(obj *resource.Object) []string {
-	if len(r.byName) == 0 || obj.GroupKind() == resource.CRD {
-		return nil
-	}
-	var warnings []string
-	var walk func(field resource.Path, value any, kindBeside string)
-	walk = func(field resource.Path, value any, kindBeside string) {
-		switch value := value.(type) {
-		case resource.Tree:
-			for _, key := range resource.SortedKeys(value) {
-				if key != "metadata" && key != "data" && key != "stringData" {
-					walk(append(field, resource.KeyPart(key)), value[key], resource.String(value, "kind"))
-				}
-			}
-		case []any:
-			for i, item := range value {
-				walk(append(field, resource.IndexPart(i)), item, "")
-			}
-		case string:
-			for _, target := range r.byName[value] {
-				if target.Namespace() == obj.Namespace() && !target.HasAnnotation(resource.AnnotationVersionedKeepOriginal) && refersTo(field, kindBeside, target.Kind()) {
-					warnings = append(warnings, fmt.Sprintf("%s: field %s of %s still names '%s', which is deployed only under versioned names. "+
-						"Add a template rule for the field, or annotate the %s with %s", obj.Origin().At(field), field, obj, value, target.Kind(), resource.AnnotationVersionedKeepOriginal))
-				}
-			}
-		}
-	}
-	walk(nil, obj.Tree(), "")
-	return warnings
-}
-
-// refersTo guesses from its name whether a field refers to a kind: secretName, configMapRef.name, {kind, name}.
-func refersTo(field resource.Path, kindBeside, kind string) bool {
-	keys := slices.DeleteFunc(slices.Clone(field), resource.Part.InList)
-	telling := keys[len(keys)-1].Key
-	if telling == "name" && len(keys) > 1 {
-		if kindBeside != "" {
-			return kindBeside == kind
-		}
-		telling = keys[len(keys)-2].Key
-	}
-	return strings.Contains(strings.ToLower(telling), strings.ToLower(kind)) || kind == "Secret" && telling == "credentialName"
 }

@@ -8,18 +8,28 @@ import (
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
+// Workloads is what an app will run, from which the selectors of its Services are decided.
+type Workloads struct {
+	// Inputs are all the labelled inputs.
+	Inputs []*resource.Object
+	// Staying and Leaving are the live objects that the input does not name. A patch lets them stay.
+	Staying, Leaving []*resource.Object
+	// Live returns the live object for a key, or nil.
+	Live func(resource.Key) *resource.Object
+}
+
 // Selectors takes back what the label rules added wherever it would break something: a selector or
-// template that the cluster holds immutable, or a Service that would lose its Pods.
+// a claim template that is immutable, or a Service that would lose its Pods.
 type Selectors struct {
 	Labeller
 	live      func(resource.Key) *resource.Object
 	templates func() templateIndex
 }
 
-// template is the labels of Pods that the app runs.
-type template struct {
+// podTemplate is the labels of Pods that the app runs.
+type podTemplate struct {
 	labels resource.Tree
-	// unlabelled means that its Pods are running without the app label yet.
+	// unlabelled means that its Pods are running without the app label.
 	unlabelled bool
 	// leaving means that the input no longer has it.
 	leaving bool
@@ -27,96 +37,79 @@ type template struct {
 
 type templateKey struct{ namespace, label, value string }
 
-type templateIndex map[templateKey][]template
+// templateIndex finds the templates that have a label.
+type templateIndex map[templateKey][]podTemplate
 
-// Selectors needs every labelled input, the live object for a key, and the live objects that the
-// input no longer names. Those are staying if this is a patch, and leaving otherwise.
-func (l Labeller) Selectors(inputs []*resource.Object, live func(resource.Key) *resource.Object, staying, leaving []*resource.Object) Selectors {
-	return Selectors{Labeller: l, live: live, templates: sync.OnceValue(func() templateIndex {
-		index := templateIndex{}
-		for i, obj := range slices.Concat(inputs, staying, leaving) {
-			existing := live(obj.Key())
-			unlabelled := existing != nil && slices.ContainsFunc(l.PodLabels(existing), func(labels resource.Tree) bool { return !l.scoped(labels) })
-			for _, labels := range l.PodLabels(obj) {
-				for label := range labels {
-					key := templateKey{obj.Namespace(), label, resource.String(labels, label)}
-					index[key] = append(index[key], template{labels, unlabelled, i >= len(inputs)+len(staying)})
-				}
+// Selectors indexes the workloads only when a Service asks for them.
+func (l Labeller) Selectors(workloads Workloads) Selectors {
+	return Selectors{Labeller: l, live: workloads.Live, templates: sync.OnceValue(func() templateIndex { return l.indexTemplates(workloads) })}
+}
+
+func (l Labeller) indexTemplates(workloads Workloads) templateIndex {
+	index := templateIndex{}
+	firstLeaving := len(workloads.Inputs) + len(workloads.Staying)
+	lacksAppLabel := func(labels resource.Tree) bool { return !l.hasAppLabel(labels) }
+	for i, obj := range slices.Concat(workloads.Inputs, workloads.Staying, workloads.Leaving) {
+		live := workloads.Live(obj.Key())
+		unlabelled := live != nil && slices.ContainsFunc(l.PodLabels(live), lacksAppLabel)
+		for _, labels := range l.PodLabels(obj) {
+			template := podTemplate{labels: labels, unlabelled: unlabelled, leaving: i >= firstLeaving}
+			for label := range labels {
+				key := templateKey{obj.Namespace(), label, resource.String(labels, label)}
+				index[key] = append(index[key], template)
 			}
 		}
-		return index
-	})}
+	}
+	return index
 }
 
-func (l Labeller) scoped(labels resource.Tree) bool { return labels[l.App.Key] == l.App.Value }
+func (l Labeller) hasAppLabel(labels resource.Tree) bool { return labels[l.App.Key] == l.App.Value }
 
-// Settle returns the labelled object as it can be deployed. It needs the object as it was before
+// Adjust returns the labelled object as it can be deployed. It needs the object as it was before
 // labelling too, to tell the user's labels from added ones.
-func (s Selectors) Settle(labelled, plain *resource.Object) *resource.Object {
-	existing := s.live(labelled.Key())
-	switch kind := labelled.GroupKind(); {
-	case kind == resource.Service:
-		return s.settleService(labelled, plain, existing)
-	case existing == nil:
-		return labelled
-	case kind == resource.Job:
-		labelled = s.keepLabels(labelled, plain, existing, resource.NewPath("spec", "template", "metadata", "labels"))
-	case kind == resource.StatefulSet:
-		labelled = s.keepLabels(labelled, plain, existing, resource.NewPath("spec", "volumeClaimTemplates", "*", "metadata", "labels"))
-	case kind != resource.Deployment && kind != resource.DaemonSet && kind != resource.ReplicaSet:
+func (s Selectors) Adjust(labelled, plain *resource.Object) *resource.Object {
+	live := s.live(labelled.Key())
+	if labelled.GroupKind() == resource.Service {
+		return s.adjustService(labelled, plain, live)
+	}
+	if live == nil || !hasPodTemplate(labelled.GroupKind()) {
 		return labelled
 	}
-	selector := []string{"spec", "selector", "matchLabels"}
-	if !resource.Has(plain.Tree(), selector...) || resource.Has(plain.Tree(), append(selector, s.App.Key)...) {
-		return labelled
-	}
-	if resource.Has(existing.Tree(), append(selector, s.App.Key)...) {
-		return labelled.With(s.App.Value, append(selector, s.App.Key)...)
-	}
-	return labelled.Without(append(selector, s.App.Key)...)
+	labelled = s.withPreviousAppKey(labelled, plain, live)
+	labelled = s.keepClaimLabels(labelled, plain, live)
+	return s.keepSelector(labelled, plain, live)
 }
 
-// keepLabels leaves the labels of an immutable template as written if the live one never got the app's.
-func (s Selectors) keepLabels(labelled, plain, existing *resource.Object, path resource.Path) *resource.Object {
-	return labelled.WithTree(path.Update(labelled.Tree(), func(field resource.Path, _ any) (any, bool) {
-		held, _ := field.Value(existing.Tree())
-		heldLabels, _ := held.(resource.Tree)
-		_, exists := field[:len(field)-2].Value(existing.Tree())
-		written, _ := field.Value(plain.Tree())
-		writtenLabels, _ := written.(resource.Tree)
-		return resource.Clone(writtenLabels), exists && !resource.Has(heldLabels, s.App.Key)
-	}))
-}
-
-func (s Selectors) settleService(labelled, plain, existing *resource.Object) *resource.Object {
-	written, scoped := resource.Map(plain.Tree(), "spec", "selector"), resource.Map(labelled.Tree(), "spec", "selector")
+func (s Selectors) adjustService(labelled, plain, live *resource.Object) *resource.Object {
+	written := resource.Map(plain.Tree(), "spec", "selector")
+	scoped := resource.Map(labelled.Tree(), "spec", "selector")
 	usersRule := slices.ContainsFunc(s.Config.LabelScopingRules, func(rule config.LabelRule) bool { return !rule.Default && rule.Matches(plain) })
 	if len(written) == len(scoped) || usersRule {
 		return labelled
 	}
-	var held resource.Tree
-	if existing != nil {
-		if held = resource.Map(existing.Tree(), "spec", "selector"); len(held) > 0 && !s.scoped(held) {
-			return labelled.With(written, "spec", "selector")
-		}
+	var deployed resource.Tree
+	if live != nil {
+		deployed = resource.Map(live.Tree(), "spec", "selector")
 	}
-	var own, unlabelled, leaving bool
-	for _, match := range s.selected(labelled.Namespace(), written) {
-		own, unlabelled, leaving = own || !match.leaving, unlabelled || match.unlabelled, leaving || match.leaving
-	}
+	selected := s.selected(labelled.Namespace(), written)
+	hasOwnPods := slices.ContainsFunc(selected, func(t podTemplate) bool { return !t.leaving })
+	losesPods := slices.ContainsFunc(selected, func(t podTemplate) bool { return t.unlabelled && !t.leaving })
+	deployedUnscoped := len(deployed) > 0 && !s.hasAppLabel(deployed)
 	// A selector that is deployed and unchanged stays, unless the Pods that it meant are leaving the app.
-	if resource.Equal(held, scoped) && (own || !leaving) || own && !unlabelled {
+	unchanged := resource.Equal(deployed, scoped) && len(selected) == 0
+	if !deployedUnscoped && !losesPods && (hasOwnPods || unchanged) {
 		return labelled
 	}
 	return labelled.With(written, "spec", "selector")
 }
 
-func (s Selectors) selected(namespace string, selector resource.Tree) []template {
-	var candidates []template
+func (s Selectors) selected(namespace string, selector resource.Tree) []podTemplate {
+	var candidates []podTemplate
 	for i, label := range resource.SortedKeys(selector) {
-		if having := s.templates()[templateKey{namespace, label, resource.String(selector, label)}]; i == 0 || len(having) < len(candidates) {
+		having := s.templates()[templateKey{namespace, label, resource.String(selector, label)}]
+		if i == 0 || len(having) < len(candidates) {
 			candidates = having
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(candidates), func(t template) bool { return !resource.Contains(t.labels, selector) })
+	return slices.DeleteFunc(slices.Clone(candidates), func(t podTemplate) bool { return !resource.Contains(t.labels, selector) })
 }

@@ -12,13 +12,13 @@ import (
 )
 
 // findings collects what is wrong with the input, to report all of it at once.
-type findings struct{ lines, places []string }
+type findings struct{ lines, locations []string }
 
 func (f *findings) add(text string, origins ...resource.Origin) {
 	f.lines = append(f.lines, "- "+text)
 	for _, origin := range origins {
-		if place := origin.String(); place != "" && (len(f.places) == 0 || f.places[len(f.places)-1] != place) {
-			f.places = append(f.places, place)
+		if location := origin.String(); location != "" {
+			f.locations = append(f.locations, location)
 		}
 	}
 }
@@ -29,8 +29,8 @@ func (f *findings) err(title string) error {
 		return nil
 	}
 	text := title + "\n" + strings.Join(f.lines, "\n")
-	if len(f.places) > 0 {
-		text += "\nSee " + strings.Join(f.places, ", ")
+	if len(f.locations) > 0 {
+		text += "\nSee " + strings.Join(slices.Compact(f.locations), ", ")
 	}
 	return errors.New(text)
 }
@@ -43,11 +43,14 @@ func document(obj *resource.Object) string {
 func Validate(objects []*resource.Object) ([]*resource.Object, error) {
 	var missing findings
 	for _, obj := range objects {
-		for _, field := range [][2]string{{"kind", obj.Kind()}, {"apiVersion", obj.APIVersion()}, {"metadata.name", obj.DisplayName()}} {
-			if field[1] == "" {
-				missing.add(fmt.Sprintf("Expected '%s' on resource '%s' to be non-empty %s", field[0], obj, document(obj)), obj.Origin())
+		require := func(field, value string) {
+			if value == "" {
+				missing.add(fmt.Sprintf("Expected '%s' on resource '%s' to be non-empty %s", field, obj, document(obj)), obj.Origin())
 			}
 		}
+		require("kind", obj.Kind())
+		require("apiVersion", obj.APIVersion())
+		require("metadata.name", obj.DisplayName())
 	}
 	if err := missing.err("Validation errors:"); err != nil {
 		return nil, err

@@ -76,6 +76,9 @@ func (o *Object) Managers() []any {
 	return list
 }
 
+// ManagedFields returns metadata.managedFields of a live object as JSON, or nil. Callers must not change it.
+func (o *Object) ManagedFields() []byte { return o.managedFields }
+
 // Key returns what pairs an input object with a live one.
 func (o *Object) Key() Key { return o.key }
 

@@ -106,6 +106,14 @@ func SortedKeys[V any](entries map[string]V) []string {
 	return keys
 }
 
+// KeysOfBoth returns the keys that either map has, in byte order.
+func KeysOfBoth(a, b Tree) []string {
+	keys := slices.AppendSeq(make([]string, 0, len(a)+len(b)), maps.Keys(a))
+	keys = slices.AppendSeq(keys, maps.Keys(b))
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}
+
 // Equal compares two tree values. Null, an empty map and an absent key all differ.
 func Equal(a, b any) bool {
 	switch a := a.(type) {

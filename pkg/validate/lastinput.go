@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/davit-deploy/davit/pkg/drift"
 	"github.com/davit-deploy/davit/pkg/plan"
 	"github.com/davit-deploy/davit/pkg/prepare"
 	"github.com/davit-deploy/davit/pkg/resource"
@@ -29,10 +30,8 @@ func (n newestVersions) lastInput(change *plan.RawChange) resource.Tree {
 	if live == nil {
 		return nil
 	}
-	original, _ := live.Annotation(resource.AnnotationOriginal)
-	applied, _ := live.Annotation(resource.AnnotationLastApplied)
-	last, err := resource.ParseObject([]byte(cmp.Or(original, applied)))
-	if err != nil {
+	last := drift.LastInput(live)
+	if last == nil {
 		return nil
 	}
 	return last.Tree()

@@ -19,13 +19,13 @@ func injectSidecars(a app) {
 		review, _ := io.ReadAll(r.Body)
 		// The object comes before the old object, and has its annotations' JSON in escaped quotes.
 		object, _, _ := strings.Cut(string(review), `"oldObject"`)
-		patch := `[]`
+		image := regexp.MustCompile(`"image":"(?:mirror/)?([^"]+)"`).FindStringSubmatch(object)[1]
+		patch := `[{"op":"replace","path":"/spec/template/spec/containers/0/image","value":"mirror/` + image + `"}`
 		if !strings.Contains(object, `"name":"sidecar"`) {
-			image := regexp.MustCompile(`"image":"([^"]+)"`).FindStringSubmatch(object)[1]
-			patch = `[{"op":"replace","path":"/spec/template/spec/containers/0/image","value":"mirror/` + image + `"},
-				{"op":"add","path":"/spec/template/spec/containers/-","value":{"name":"sidecar","image":"mesh"}},
-				{"op":"add","path":"/metadata/labels/meshed","value":"true"}]`
+			patch += `, {"op":"add","path":"/spec/template/spec/containers/-","value":{"name":"sidecar","image":"mesh"}},
+				{"op":"add","path":"/metadata/labels/meshed","value":"true"}`
 		}
+		patch += `]`
 		w.Header().Set("Content-Type", "application/json")
 		fmt.Fprintf(w, `{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":{%s,"allowed":true,"patchType":"JSONPatch","patch":%q}}`,
 			regexp.MustCompile(`"uid":"[^"]+"`).Find(review), base64.StdEncoding.EncodeToString([]byte(patch)))

@@ -1,6 +1,7 @@
 package safety
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -58,6 +59,11 @@ func forEachHistory(t *testing.T, manifest string, test func(t *testing.T, a app
 	}
 }
 
+// isOwnershipLabel picks the labels that an adopted Pod template gains with its first real change.
+func isOwnershipLabel(field string) bool {
+	return strings.Contains(field, `spec.template.metadata.labels["kapp.k14s.io/`)
+}
+
 func TestOnlyHandEditsShowAndArePutBack(t *testing.T) {
 	t.Parallel()
 	manifest := testdata(t, "spellings.yaml")
@@ -84,16 +90,15 @@ func TestOnlyHandEditsShowAndArePutBack(t *testing.T) {
 			"Deployment/web: spec.template.spec.automountServiceAccountToken",
 			"Deployment/web: spec.template.spec.dnsPolicy", "Deployment/web: spec.template.spec.hostPID",
 			"StatefulSet/db: spec.template.spec.tolerations", "CronJob/nightly: spec.suspend",
-			"ConfigMap/settings: data.blank", "ConfigMap/settings: data.extra", "ConfigMap/settings: metadata.labels.by",
-			"Secret/login: data.password", "Secret/login: data.user", "Secret/login: data.extra",
+			"ConfigMap/settings: data.blank", "Secret/login: data.password", "Secret/login: data.user",
 			"NetworkPolicy/web: spec.ingress[0].from[0].namespaceSelector",
 			"Widget/widget: spec.parts[0].count", "Widget/widget: spec.free.zero",
-		}, a.changedFields(manifest))
+		}, slices.DeleteFunc(a.changedFields(manifest), isOwnershipLabel))
 
 		a.deploy(manifest, noWait).OK()
 		a.assertUnchanged(manifest)
 		assert.Equal(t, "false", a.Get("deployment/web").String("spec", "template", "spec", "automountServiceAccountToken"))
-		assert.JSONEq(t, `{"user":"YWRtaW4=","blank":"","both":"bmV3","password":"Zmlyc3QtcGFzc3dvcmQ="}`, a.Get("secret/login").String("data"))
+		assert.JSONEq(t, `{"user":"YWRtaW4=","blank":"","both":"bmV3","extra":"eA==","password":"Zmlyc3QtcGFzc3dvcmQ="}`, a.Get("secret/login").String("data"))
 	})
 }
 
@@ -159,6 +164,7 @@ func TestObjectsWithoutAStoredInput(t *testing.T) {
 		assert.Equal(t, "25%", a.Get("deployment/web").String("spec", "strategy", "rollingUpdate", "maxSurge"))
 		a.assertUnchanged(after)
 		a.patch("configmap/large", `[{op: add, path: /data/extra, value: x}]`)
-		assert.Equal(t, []string{"ConfigMap/large: data.extra"}, a.changedFields(after))
+		a.assertUnchanged(after)
+		assert.Equal(t, []string{"ConfigMap/large: data.extra"}, a.changedFields(after, "--others=remove"))
 	})
 }

@@ -1,0 +1,50 @@
+package deploy
+
+import (
+	"context"
+
+	"github.com/davit-deploy/davit/pkg/cluster"
+	"github.com/davit-deploy/davit/pkg/live"
+	"github.com/davit-deploy/davit/pkg/parallel"
+	"github.com/davit-deploy/davit/pkg/plan"
+	"github.com/davit-deploy/davit/pkg/resource"
+	"github.com/davit-deploy/davit/pkg/schema"
+)
+
+// buildWithFacts makes a plan, and makes it again if it depends on something that was not read.
+func (c *Client) buildWithFacts(ctx context.Context, planning *plan.Request, catalog *cluster.Catalog) (*plan.Plan, error) {
+	first, err := plan.Build(planning)
+	if err != nil {
+		return nil, err
+	}
+	questions := first.Questions()
+	if questions.Empty() {
+		return first, nil
+	}
+	schemas := parallel.Start(func() (map[plan.Type]*schema.Kind, error) { return c.readSchemas(ctx, questions) })
+	autoscalers, err := live.Autoscalers(ctx, c.cluster, catalog, questions.AutoscalersIn)
+	if err != nil {
+		return nil, err
+	}
+	facts := plan.Facts{Autoscalers: autoscalers}
+	facts.Schemas, err = schemas()
+	if err != nil {
+		return nil, err
+	}
+	return first.WithFacts(facts)
+}
+
+// readSchemas leaves out a schema that cannot be read. Its dropped fields then wait for a later deploy.
+func (c *Client) readSchemas(ctx context.Context, questions plan.Questions) (map[plan.Type]*schema.Kind, error) {
+	source := schema.NewSource(c.cluster, schema.DefaultCacheDir())
+	kinds := make([]*schema.Kind, len(questions.SchemasOf))
+	err := parallel.Each(questions.SchemasOf, cluster.MaxInFlight, func(i int, obj *resource.Object) error {
+		kinds[i], _ = source.Current(ctx, obj)
+		return context.Cause(ctx)
+	})
+	byType := map[plan.Type]*schema.Kind{}
+	for i, obj := range questions.SchemasOf {
+		byType[plan.TypeOf(obj)] = kinds[i]
+	}
+	return byType, err
+}
