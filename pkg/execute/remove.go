@@ -108,15 +108,7 @@ func (w *writer) verdict(ctx context.Context, live *resource.Object) (guard.Verd
 	if err != nil {
 		return guard.Verdict{}, err
 	}
-	// The contents of a Namespace or CRD that the plan keeps are not read again.
-	verdict := *current
-	verdict.Releases = slices.Clone(verdict.Releases)
-	for _, release := range planned.Releases {
-		if !slices.ContainsFunc(current.Releases, func(other guard.Release) bool { return other.Resource == release.Resource }) {
-			verdict.Releases = append(verdict.Releases, release)
-		}
-	}
-	return verdict, nil
+	return planned.Revised(*current), nil
 }
 
 // checkObstacles asks for a retry while a deletion that has to come first is under way. The order

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -18,6 +19,30 @@ func (v *Verdict) Rechecks() bool {
 	kind := v.Resource.Key().GroupKind
 	gathersData := isData(kind) && kind != resource.Secret || kind.Custom() || kind == resource.StatefulSet
 	return gathersData || len(v.Losses)+len(v.Releases) > 0 || v.Refusal != nil
+}
+
+// Revised returns the verdict of a later check, with what only the plan's check could see.
+func (v *Verdict) Revised(later Verdict) Verdict {
+	// The contents of a Namespace or CRD that the plan keeps are not read again.
+	later.Releases = slices.Clone(later.Releases)
+	for _, release := range v.Releases {
+		if !slices.ContainsFunc(later.Releases, func(other Release) bool { return other.Resource == release.Resource }) {
+			later.Releases = append(later.Releases, release)
+		}
+	}
+	// A run may delete the very RoleBinding that let it look.
+	if v.Refusal == nil && later.Refusal.onlyForbidden() {
+		later.Refusal = nil
+	}
+	return later
+}
+
+func (r *Refusal) onlyForbidden() bool {
+	if r == nil || len(r.Dangers) > 1 {
+		return false
+	}
+	danger, isUnread := errors.AsType[*UnreadError](r)
+	return isUnread && !slices.ContainsFunc(danger.Unread, func(unread Unread) bool { return !unread.Forbidden })
 }
 
 // Rechecker checks a plan again while it is carried out. Deletions that are due together share one

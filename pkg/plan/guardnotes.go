@@ -10,7 +10,7 @@ import (
 
 // noteVerdicts says what each deletion takes along, and in one line that the others take nothing.
 func (p *Plan) noteVerdicts(changes []*RawChange, unlisted []resource.GroupKind) {
-	var checked, harmless, finalized []*RawChange
+	harmless := false
 	var finalizers []string
 	for _, change := range changes {
 		action := change.forGuard().Action
@@ -21,31 +21,30 @@ func (p *Plan) noteVerdicts(changes []*RawChange, unlisted []resource.GroupKind)
 		if verdict == nil {
 			continue
 		}
-		checked = append(checked, change)
 		p.noteVerdict(change.Live, verdict)
 		switch {
 		case action != guard.Delete && action != guard.Replace:
 		case len(verdict.Finalizers) > 0:
-			finalized = append(finalized, change)
 			finalizers = append(finalizers, verdict.Finalizers...)
 		case len(verdict.Losses)+len(verdict.Unread) == 0:
-			harmless = append(harmless, change)
+			harmless = true
 		}
 	}
-	if len(finalized) > 0 {
+	noteAll := func(kind NoteKind, text string) {
+		p.Notes = append(p.Notes, Note{Kind: kind, Text: resource.Printable(text, "")})
+	}
+	if len(finalizers) > 0 {
 		slices.Sort(finalizers)
-		names := resource.Printable(strings.Join(slices.Compact(finalizers), ", "), "")
-		p.note(NoteUnchecked, finalized[0].Live, "The deletions run these finalizers, whose operators may remove more: %s", names)
+		noteAll(NoteUnchecked, "The deletions run these finalizers, whose operators may remove more: "+strings.Join(slices.Compact(finalizers), ", "))
 	}
 	switch {
 	case len(unlisted) > 0:
-		kinds := strings.Join(guard.Texts(unlisted), ", ")
-		p.note(NoteUnchecked, checked[0].Live, "Dependents may go along unseen, as these kinds cannot be listed: %s", kinds)
-	case len(harmless) == 0:
-	case len(finalized) > 0 || slices.ContainsFunc(p.Notes, func(note Note) bool { return note.Kind == NoteDataLoss }):
-		p.note(NoteNoLoss, harmless[0].Live, "Nothing that holds data goes along with the other deleted resources")
+		noteAll(NoteUnchecked, "Dependents may go along unseen, as these kinds cannot be listed: "+strings.Join(guard.Texts(unlisted), ", "))
+	case !harmless:
+	case slices.ContainsFunc(p.Notes, func(note Note) bool { return note.Kind == NoteDataLoss || note.Kind == NoteUnchecked }):
+		noteAll(NoteNoLoss, "Nothing that holds data goes along with the other deleted resources")
 	default:
-		p.note(NoteNoLoss, harmless[0].Live, "Nothing that holds data goes along with the deleted resources")
+		noteAll(NoteNoLoss, "Nothing that holds data goes along with the deleted resources")
 	}
 }
 

@@ -96,11 +96,21 @@ func builtInState(obj *resource.Object, masker *mask.Masker) readiness.State {
 	return state
 }
 
-// Notes prints what a plan or a run has to say about its resources. What is about to be lost is never dropped.
+// Notes prints what a plan or a run has to say about its resources. What is about to be lost, may
+// be lost or is kept instead is never dropped.
 func (c *Console) Notes(notes []plan.Note) {
-	losses, others := plan.SplitNotes(notes)
+	var guarded, rest []plan.Note
+	for _, note := range notes {
+		if note.Kind == plan.NoteDataLoss || note.Kind == plan.NoteUnchecked || note.Kind == plan.NoteKept {
+			guarded = append(guarded, note)
+		} else {
+			rest = append(rest, note)
+		}
+	}
+	_, others := plan.SplitNotes(rest)
+	losses, spared := plan.SplitNotes(guarded)
 	c.Notice(others...)
-	c.Important(losses...)
+	c.Important(slices.Concat(spared, losses)...)
 }
 
 // Checked prints the outcome of a server check.

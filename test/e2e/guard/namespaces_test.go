@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -81,6 +82,20 @@ func TestAdminRoleDeletesItsOwnNamespace(t *testing.T) {
 	blind.Inject(harness.Status(http.StatusForbidden), harness.Path("/persistentvolumeclaims"))
 	assert.Contains(t, a.in(blind.Env).delete().Exits(1).Stderr, "any PersistentVolumeClaim (you may not list them)")
 	assert.Contains(t, admin.delete(noWait).OK().Output(), "PodTemplate")
+	a.assertLeaving("namespace/" + shop)
+}
+
+func TestRightsThatTheRunGivesUpDoNotStopIt(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	shop := a.Namespace + "-shop"
+	a.deploy(object("Namespace", shop)).OK()
+	p := a.Proxy()
+	var writing atomic.Bool
+	p.Inject(harness.Before(func() { writing.Store(true) }), harness.Writes)
+	lost := p.Inject(harness.Status(http.StatusForbidden), harness.Path("/secrets"), func(harness.Request) bool { return writing.Load() })
+	a.in(p.Env).delete(noWait).OK()
+	assert.NotZero(t, lost.Hits())
 	a.assertLeaving("namespace/" + shop)
 }
 
@@ -183,11 +198,13 @@ func TestNamespaceWithoutAccess(t *testing.T) {
 func TestCopiedRecordLeavesTheOriginalAlone(t *testing.T) {
 	t.Parallel()
 	a := newApp(t)
-	input := documents(object("Secret", "key"), object("Role", "reader"))
+	const web = `{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {selector: {matchLabels: {app: web}},
+  template: {metadata: {labels: {app: web}}, spec: {containers: [{name: web, image: "example.invalid/web:1"}]}}}}`
+	input := documents(object("Secret", "key"), object("Role", "reader"), web)
 	a.deploy(input).OK()
 	restore := func() string {
 		namespace := a.NewNamespace()
-		saved := a.Kubectl("get", "configmap/app", "secret/key", "role/reader", "-o", "json").OK().Stdout
+		saved := a.Kubectl("get", "configmap/app", "secret/key", "role/reader", "deployment/web", "-o", "json").OK().Stdout
 		saved = strings.ReplaceAll(saved, `"namespace": "`+a.Namespace, `"namespace": "`+namespace)
 		a.Kubectl("create", "-f", "-").Stdin(strings.ReplaceAll(saved, `"resourceVersion"`, `"generateName"`)).OK()
 		return namespace
@@ -195,12 +212,18 @@ func TestCopiedRecordLeavesTheOriginalAlone(t *testing.T) {
 	deployed := restore()
 	assert.Contains(t, a.deploy(input, "-n", deployed).OK().Output(), "is a copy of")
 	a.deploy(object("Secret", "key"), "-n", deployed).OK()
-	assert.Empty(t, a.Names("roles", "-n", deployed))
+	assert.Empty(t, a.Names("roles,deployments", "-n", deployed))
 
 	deleted := restore()
 	a.delete("-n", deleted).OK()
-	assert.Empty(t, a.Names("secrets,roles", "-n", deleted))
+	assert.Empty(t, a.Names("secrets,roles,deployments", "-n", deleted))
 	assert.False(t, a.Exists("configmap/app", "-n", deleted))
+
+	hidden := restore()
+	// An account that cannot see the original's record may still be able to delete its resources.
+	blind := a.in(a.As(harness.Rule{Verbs: "*", Resources: "secrets,roles,deployments", Namespace: harness.ClusterWide},
+		harness.Rule{Verbs: "*", Resources: "configmaps", Namespace: hidden}))
+	blind.deploy(object("Secret", "key"), "-n", hidden).OK()
 
 	a.deploy(input, "--diff-run", "--diff-exit-status").Exits(2)
 	a.delete().OK()

@@ -155,7 +155,7 @@ func TestOrdinaryPruneCostsAFewLists(t *testing.T) {
 	require.Len(t, p.Requests(), unchanged+3)
 
 	limited := a.in(a.As(harness.Rule{Verbs: "*", Resources: "configmaps,roles"}))
-	assert.Contains(t, limited.deploy(rest).OK().Output(), "cannot be listed: PersistentVolumeClaim, Secret")
+	assert.Contains(t, limited.deploy(rest, "--tty=false").OK().Stderr, "cannot be listed: PersistentVolumeClaim, Secret")
 	assert.Empty(t, a.Names("role/r0", "--ignore-not-found"))
 }
 
