@@ -44,7 +44,13 @@ func (r Record) Closed(successful bool, remark string) Record {
 const (
 	Interrupted = "interrupted"
 	Abandoned   = "abandoned"
+	rolledBack  = "rolled back"
 )
+
+// RolledBack reports whether the change failed, and what it had changed was put back.
+func (c Change) RolledBack() bool {
+	return c.Failed() && strings.HasSuffix(c.Description, "("+rolledBack+")")
+}
 
 // SaveChange writes the record's last change to the history. Expected says that its entry exists.
 func (s Records) SaveChange(ctx context.Context, r Record, expected bool) error {
@@ -55,7 +61,7 @@ func (s Records) SaveChange(ctx context.Context, r Record, expected bool) error 
 	if len(r.Name) <= validation.LabelValueMaxLength {
 		labels[resource.LabelChangeApp] = r.Name
 	}
-	_, err := s.put(ctx, resource.New(resource.Tree{
+	_, err := Put(ctx, s.Cluster, cluster.ConfigMaps, resource.New(resource.Tree{
 		"apiVersion": "v1", "kind": "ConfigMap",
 		"metadata": resource.Tree{"name": r.Spec.LastChangeName, "generateName": r.Name + "-change-", "namespace": r.Namespace, "labels": labels},
 		"data":     resource.Tree{"spec": compactJSON(r.Spec.LastChange)},

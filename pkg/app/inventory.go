@@ -27,6 +27,8 @@ type Inventory struct {
 	Resources    []resource.Ref
 	Fingerprints map[resource.Key]*drift.Fingerprint
 	Outputs      []Output
+	// Intent is nil in an inventory that was written without one.
+	Intent *Intent
 
 	// parts are the ConfigMaps that it was read from.
 	parts []*resource.Object
@@ -38,11 +40,30 @@ func (i Inventory) Current(r Record) bool {
 	return current && i.AsOf.Equal(r.Spec.LastChange.StartedAt)
 }
 
-// Summarized returns the record with the summary of an inventory that follows its last change.
-func (r Record) Summarized(inventory Inventory) Record {
+// Summarized returns the record with the summary of an inventory that follows its last change, which that tool made.
+func (r Record) Summarized(inventory Inventory, tool string) Record {
 	return r.annotated(annotationSummary, compactJSON(Summary{
-		AsOf: r.Spec.LastChange.StartedAt, Resources: len(inventory.Resources), Outputs: OutputNames(inventory.Outputs), Namespace: r.Namespace,
+		AsOf:      r.Spec.LastChange.StartedAt,
+		Resources: len(inventory.Resources),
+		Outputs:   OutputNames(inventory.Outputs),
+		Namespace: r.Namespace,
+		ByKapp:    tool == Kapp,
 	}))
+}
+
+// The tools that make changes.
+const (
+	Davit = "davit"
+	Kapp  = "kapp"
+)
+
+// LastTool returns the tool that made the record's last change. kapp leaves neither a summary nor a lock.
+func (r Record) LastTool() string {
+	summary, current := r.Summary()
+	if current && !summary.ByKapp || r.Spec.LastChange.Unfinished() && r.lock().Holder != "" {
+		return Davit
+	}
+	return Kapp
 }
 
 const (
@@ -61,6 +82,7 @@ type storedInventory struct {
 	AsOf    time.Time     `json:"asOf"`
 	Groups  []storedGroup `json:"groups"`
 	Outputs []Output      `json:"outputs,omitempty"`
+	Intent  *Intent       `json:"intent,omitzero"`
 }
 
 type storedGroup struct {
@@ -73,7 +95,7 @@ type storedGroup struct {
 }
 
 func (i Inventory) encode() ([]byte, error) {
-	stored := storedInventory{Format: inventoryFormat, AsOf: i.AsOf, Outputs: i.Outputs}
+	stored := storedInventory{Format: inventoryFormat, AsOf: i.AsOf, Outputs: i.Outputs, Intent: i.Intent}
 	groups := map[resource.Ref]int{}
 	for _, ref := range i.Resources {
 		group := resource.Ref{APIVersion: ref.APIVersion, Kind: ref.Kind, Namespace: ref.Namespace}
@@ -105,7 +127,7 @@ func decodeInventory(packed []byte) (Inventory, bool) {
 	if err != nil || json.UnmarshalRead(io.LimitReader(reader, maxInventorySize), &stored) != nil || stored.Format != inventoryFormat {
 		return Inventory{}, false
 	}
-	inventory := Inventory{AsOf: stored.AsOf, Outputs: stored.Outputs, Fingerprints: map[resource.Key]*drift.Fingerprint{}}
+	inventory := Inventory{AsOf: stored.AsOf, Outputs: stored.Outputs, Intent: stored.Intent, Fingerprints: map[resource.Key]*drift.Fingerprint{}}
 	for _, group := range stored.Groups {
 		for i, name := range group.Names {
 			ref := resource.Ref{APIVersion: group.APIVersion, Kind: group.Kind, Namespace: group.Namespace, Name: name}
@@ -125,10 +147,31 @@ func (r Record) partName(index int) string {
 
 // ReadInventory returns an empty inventory if none is stored, or if it cannot be decoded.
 func (s Records) ReadInventory(ctx context.Context, r Record) (Inventory, error) {
+	return readInventory(r, func(name string) (*resource.Object, error) {
+		return s.Cluster.Get(ctx, cluster.ConfigMaps, r.Namespace, name)
+	})
+}
+
+// ReadInventories reads the inventories of apps in one namespace, or in all for "", with one list.
+func (s Records) ReadInventories(ctx context.Context, namespace string, records []Record) ([]Inventory, error) {
+	list, err := s.Cluster.List(ctx, cluster.Query{API: cluster.ConfigMaps, Namespace: namespace, Labels: labelInventory})
+	if err != nil {
+		return nil, fmt.Errorf("Listing app inventories: %w", err)
+	}
+	parts := map[string]*resource.Object{}
+	for _, part := range list.Items {
+		parts[part.Namespace()+"/"+part.Name()] = part
+	}
+	return parallel.Map(records, func(r Record) (Inventory, error) {
+		return readInventory(r, func(name string) (*resource.Object, error) { return parts[r.Namespace+"/"+name], nil })
+	})
+}
+
+func readInventory(r Record, get func(name string) (*resource.Object, error)) (Inventory, error) {
 	var packed []byte
 	var parts []*resource.Object
 	for count := 1; r.Stored() && len(parts) < min(count, maxParts); {
-		part, err := s.Cluster.Get(ctx, cluster.ConfigMaps, r.Namespace, r.partName(len(parts)))
+		part, err := get(r.partName(len(parts)))
 		if err != nil {
 			return Inventory{}, fmt.Errorf("Getting app inventory: %w", err)
 		} else if part == nil {
@@ -155,7 +198,7 @@ func (s Records) WriteInventory(ctx context.Context, r Record, inventory, previo
 		return fmt.Errorf("Recording app inventory: it needs more than %d ConfigMaps", maxParts)
 	}
 	err = parallel.Each(chunks, len(chunks), func(i int, chunk []byte) error {
-		_, err := s.put(ctx, resource.New(resource.Tree{
+		_, err := Put(ctx, s.Cluster, cluster.ConfigMaps, resource.New(resource.Tree{
 			"apiVersion": "v1", "kind": "ConfigMap",
 			"metadata": resource.Tree{
 				"name": r.partName(i), "namespace": r.Namespace, "ownerReferences": r.OwnerReferences(),

@@ -101,5 +101,5 @@ func TestAnotherChangeOutdatesTheInventory(t *testing.T) {
 	inventory := rewrite(t, Records{&configMaps{}}, inventoryOf(1, func(int) string { return "web" }))
 	byKapp := storedRecord(t).Opened("update", true).Closed(true, "")
 	assert.False(t, inventory.Current(byKapp))
-	assert.False(t, inventory.Current(byKapp.Summarized(inventory)))
+	assert.False(t, inventory.Current(byKapp.Summarized(inventory, Davit)))
 }

@@ -87,6 +87,10 @@ func Unrecorded(store Store) Recording { return unrecorded{store} }
 
 type unrecorded struct{ store Store }
 
+func (unrecorded) Record() Record { return Record{} }
+
+func (u unrecorded) Store(Inventory) Store { return u.store }
+
 func (unrecorded) MayWrite() error { return nil }
 
 func (unrecorded) NamespaceGoing() {}

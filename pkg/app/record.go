@@ -82,6 +82,8 @@ type Summary struct {
 	Outputs   []string  `json:"outputs,omitempty"`
 	// Namespace is where the record was then, which tells a copy from its original.
 	Namespace string `json:"namespace,omitempty"`
+	// ByKapp says that kapp made the change, and davit only summarized it later.
+	ByKapp bool `json:"byKapp,omitempty"`
 }
 
 // Record is an app's ConfigMap. It is a value: an edit reaches the cluster only through Records.
@@ -175,6 +177,9 @@ func compactJSON[T Spec | Change | Summary | lock](value T) string {
 
 // Stored reports whether the record is on the cluster.
 func (r Record) Stored() bool { return r.object != nil && r.object.UID() != "" }
+
+// UID returns that of the record's ConfigMap.
+func (r Record) UID() string { return r.object.UID() }
 
 // Key returns the key of the record's ConfigMap.
 func (r Record) Key() resource.Key { return r.object.Key() }

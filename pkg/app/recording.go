@@ -97,6 +97,20 @@ func (r *recording) noticef(format string, values ...any) {
 	r.opening.OnNotice(fmt.Sprintf(format, values...))
 }
 
+func (r *recording) Record() Record { return r.lock.Record() }
+
+func (r *recording) Store(inventory Inventory) Store {
+	return openStore{NamedStore: r.records.Store(r.lock.Record()), inventory: inventory}
+}
+
+// openStore is an app in the middle of a change, whose inventory is not stored yet.
+type openStore struct {
+	NamedStore
+	inventory Inventory
+}
+
+func (s openStore) ReadInventory(context.Context) (Inventory, error) { return s.inventory, nil }
+
 func (r *recording) MayWrite() error {
 	if r.namespaceGoing.Load() {
 		return nil
@@ -122,6 +136,9 @@ func (e Ending) lockLost() bool {
 func (e Ending) close(record Record) Record {
 	if e.Err != nil && e.Stopped != nil {
 		return record.Closed(false, Interrupted)
+	}
+	if e.RolledBack {
+		return record.Closed(false, rolledBack)
 	}
 	return record.Closed(e.Err == nil, "")
 }
@@ -152,7 +169,7 @@ func (r *recording) Finish(ctx context.Context, ending Ending) (Recorded, error)
 	)
 	releaseErr := r.lock.Release(ctx, func(record Record) Record {
 		record.Spec = closed.Spec
-		return r.opening.withMasks(record, ending).Summarized(ending.Inventory)
+		return r.opening.withMasks(record, ending).Summarized(ending.Inventory, Davit)
 	})
 	return recorded, errors.Join(ending.Err, cmp.Or(releaseErr, historyErr))
 }
@@ -188,6 +205,7 @@ func (r *recording) storeInventory(ctx context.Context, record Record, ending En
 			publish(ctx, record, r.opening, ending)
 			return nil
 		},
+		func() error { return ending.beside(ctx, record) },
 	)
 }
 
@@ -223,6 +241,7 @@ func (r *recording) Remove(ctx context.Context, ending Ending) (Recorded, error)
 			r.unpublish(locked)
 			return nil
 		},
+		func() error { return ending.beside(locked, r.found) },
 	)
 	if err == nil {
 		err = r.lock.Remove(locked)
@@ -247,7 +266,7 @@ func (s NamedStore) Refresh(ctx context.Context, opening Opening, ending Ending)
 	ctx, cancel := WithGracePeriod(ctx)
 	defer cancel()
 	storeErr := r.storeInventory(ctx, r.lock.Record(), ending)
-	releaseErr := r.lock.Release(ctx, func(record Record) Record { return record.Summarized(ending.Inventory) })
+	releaseErr := r.lock.Release(ctx, func(record Record) Record { return record.Summarized(ending.Inventory, s.found.LastTool()) })
 	recorded := Recorded{Metadata: r.lock.Record().SpecJSON()}
 	if err := errors.Join(storeErr, releaseErr); err != nil {
 		return recorded, fmt.Errorf("Recording app: %w", err)
@@ -263,6 +282,10 @@ func (s NamedStore) upToDate(opening Opening, ending Ending) bool {
 	if !stored.Current(s.found) {
 		// The app that kapp deployed last needs no inventory until it has outputs to keep.
 		return len(wanted.Outputs) == 0
+	}
+	// An inventory without an intent is not worth a write of its own.
+	if stored.Intent != nil && wanted.Intent != nil && !stored.Intent.equal(*wanted.Intent) {
+		return false
 	}
 	resources := slices.SortedFunc(slices.Values(stored.Resources), resource.Ref.Compare)
 	return slices.Equal(stored.Outputs, wanted.Outputs) && slices.Equal(resources, wanted.Resources)

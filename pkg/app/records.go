@@ -132,17 +132,17 @@ func (s Records) removeAll(ctx context.Context, configMaps []*resource.Object) e
 	return parallel.Each(configMaps, cluster.MaxInFlight, func(_ int, obj *resource.Object) error { return s.remove(ctx, obj) })
 }
 
-// put stores a ConfigMap that only the holder of the app's lock writes.
-func (s Records) put(ctx context.Context, obj *resource.Object, expected bool) (stored *resource.Object, err error) {
+// Put stores an object that only the holder of the app's lock writes. Expected says that it probably exists.
+func Put(ctx context.Context, client Cluster, api cluster.API, obj *resource.Object, expected bool) (stored *resource.Object, err error) {
 	if !expected {
-		stored, err = s.Cluster.Create(ctx, cluster.ConfigMaps, obj, cluster.Store)
+		stored, err = client.Create(ctx, api, obj, cluster.Store)
 		if !apierrors.IsAlreadyExists(err) {
 			return stored, err
 		}
 	}
-	stored, err = s.Cluster.Update(ctx, cluster.ConfigMaps, obj, cluster.Store)
+	stored, err = client.Update(ctx, api, obj, cluster.Store)
 	if apierrors.IsNotFound(err) {
-		return s.Cluster.Create(ctx, cluster.ConfigMaps, obj, cluster.Store)
+		return client.Create(ctx, api, obj, cluster.Store)
 	}
 	return stored, err
 }

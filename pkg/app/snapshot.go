@@ -38,6 +38,19 @@ func (s Snapshot) Warnings() []string {
 	return warnings
 }
 
+// VersionsInUse returns those of the app's versioned resources, if the last change has recorded them.
+func (s Snapshot) VersionsInUse() []plan.Version {
+	if s.Inventory.Intent == nil || !s.Inventory.Current(s.Store.Record()) {
+		return nil
+	}
+	return s.Inventory.Intent.Versions
+}
+
+// Unread returns the resources of the inventory that could not be looked at.
+func (s Snapshot) Unread() []resource.Ref {
+	return slices.DeleteFunc(slices.Clone(s.Inventory.Resources), func(ref resource.Ref) bool { return !s.Labelled.Missed(ref) })
+}
+
 type resourceSet map[resource.Key]resource.Ref
 
 func (set resourceSet) sorted() []resource.Ref {
@@ -49,12 +62,7 @@ func (set resourceSet) sorted() []resource.Ref {
 // resources returns what the app had, going by the inventory for what could not be read.
 func (s Snapshot) resources(p *plan.Plan) resourceSet {
 	set := make(resourceSet, len(p.Owned)+len(p.Changes))
-	for _, ref := range s.Inventory.Resources {
-		if s.Labelled.Missed(ref) {
-			set[ref.Key()] = ref
-		}
-	}
-	for _, ref := range live.Refs(p.Owned...) {
+	for _, ref := range slices.Concat(s.Unread(), live.Refs(p.Owned...)) {
 		set[ref.Key()] = ref
 	}
 	return set

@@ -40,6 +40,10 @@ type Store interface {
 
 // Recording is an open change.
 type Recording interface {
+	// Record returns the record with the open change. It is not Stored if the run is not recorded.
+	Record() Record
+	// Store returns the app as it is under this change, for a second plan within it.
+	Store(Inventory) Store
 	// MayWrite fails once the lock can no longer cover a write.
 	MayWrite() error
 	// NamespaceGoing tells it that the record's namespace, and so the record, is about to be deleted.
@@ -79,6 +83,17 @@ type Ending struct {
 	HistoryLimit int
 	// Publisher may differ from the opening's, as a run can install or remove its CRD.
 	Publisher Publisher
+	// RolledBack says that the run failed, and that what it had changed was put back.
+	RolledBack bool
+	// Beside, if set, runs beside the closing writes, while the lock is still held.
+	Beside func(context.Context, Record)
+}
+
+func (e Ending) beside(ctx context.Context, record Record) error {
+	if e.Beside != nil {
+		e.Beside(ctx, record)
+	}
+	return nil
 }
 
 // Recorded is what a run left in the store.

@@ -155,6 +155,8 @@ type deployFlags struct {
 	allowCheck                     bool
 	allowance                      prepare.Allowance
 	history                        int
+	message                        string
+	rollbackOnFailure              bool
 	metadataFile, inventoryFile    string
 	logs, allLogs                  bool
 	defaultScoping, lookUp, adopt  bool
@@ -164,24 +166,34 @@ type deployFlags struct {
 }
 
 func (f *deployFlags) add(cmd *cobra.Command) {
+	f.addForAnyInput(cmd)
+	flags := cmd.Flags()
+	r := &f.request
+	flags.BoolVarP(&r.Patch, "patch", "p", false, "Only add and update; leave alone what the input does not name")
+	flags.StringVar(&r.Placement.Into, "into-ns", "", "Put every namespaced resource into this namespace")
+	flags.StringSliceVar(&f.mapNamespaces, "map-ns", nil, "Rename namespaces, as src=dst; every namespace needs an entry")
+	flags.BoolVar(&f.defaultScoping, "default-label-scoping-rules", true, "Add the app's label to the selectors of new Services and workloads")
+	flags.BoolVar(&r.AllowEmpty, "dangerous-allow-empty-list-of-resources", false, "Accept an input that is empty or looks cut off, and delete what it lacks")
+	flags.BoolVar(&f.rollbackOnFailure, "rollback-on-failure", false, "If the deploy fails, put back what it changed and wait until that is ready")
+}
+
+// addForAnyInput adds the flags that also hold for a rollback.
+func (f *deployFlags) addForAnyInput(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	r := &f.request
 	f.flags = flags
 	f.prune = "last"
 	f.others = string(rebase.KeepOthers)
-	flags.BoolVarP(&r.Patch, "patch", "p", false, "Only add and update; leave alone what the input does not name")
-	flags.StringVar(&r.Placement.Into, "into-ns", "", "Put every namespaced resource into this namespace")
-	flags.StringSliceVar(&f.mapNamespaces, "map-ns", nil, "Rename namespaces, as src=dst; every namespace needs an entry")
+	flags.StringVarP(&f.message, "message", "m", "", "Text to store with the revision, which 'history' shows")
 	flags.BoolVar(&f.allowCheck, "allow-check", false, "Fail for resources outside what the other --allow flags name")
 	flags.StringSliceVar(&f.allowance.Namespaces, "allow-ns", nil, "With --allow-check, allow these namespaces beside --namespace, --into-ns and those of --map-ns")
 	flags.BoolVar(&f.allowance.AllNamespaces, "allow-all-ns", false, "With --allow-check and no --allow-ns, allow every namespace")
 	flags.BoolVar(&f.allowance.Cluster, "allow-cluster", false, "With --allow-check, allow cluster-scoped resources")
 	flags.StringSliceVar(&f.labels, "labels", nil, "Labels for the app's record, as key=value")
-	flags.IntVar(&f.history, "app-changes-max-to-keep", deploy.DefaultHistory, "How many changes the app's history keeps")
+	flags.IntVar(&f.history, "app-changes-max-to-keep", deploy.DefaultHistory, "How many changes the app's history keeps; of revisions, at most 10")
 	flags.StringVar(&f.metadataFile, "app-metadata-file-output", "", "Write the app's record, as JSON, to this file")
 	flags.BoolVar(&f.logs, "logs", true, "Show the logs of Pods annotated with kapp.k14s.io/deploy-logs")
 	flags.BoolVar(&f.allLogs, "logs-all", false, "Show the logs of all the app's Pods")
-	flags.BoolVar(&f.defaultScoping, "default-label-scoping-rules", true, "Add the app's label to the selectors of new Services and workloads")
 	flags.BoolVar(&f.lookUp, "existing-non-labeled-resources-check", true, "Look for existing resources by name, not only by the app's label")
 	flags.IntVar(&r.LookupConcurrency, "existing-non-labeled-resources-check-concurrency", 100, "Most lookups by name at once")
 	flags.StringSliceVar(&f.checks, "preflight", nil, "Checks to run before writing, in place of the Config's: PermissionValidation, CRDUpgradeSafety")
@@ -190,7 +202,6 @@ func (f *deployFlags) add(cmd *cobra.Command) {
 		string(rebase.KeepOthers), string(rebase.RemoveOthers))
 	addChoice(cmd, &f.prune, "prune", "", "When to delete what the input no longer has, against the other changes", "last", "first")
 	flags.BoolVar(&r.WaitCustomResources, "wait-custom-resources", false, "Wait on the standard conditions of kinds that have no wait rule")
-	flags.BoolVar(&r.AllowEmpty, "dangerous-allow-empty-list-of-resources", false, "Accept an input that is empty or looks cut off, and delete what it lacks")
 	flags.BoolVar(&r.TakeOver, "dangerous-override-ownership-of-existing-resources", false, "Take over resources of other apps")
 	flags.StringSliceVar(&f.takeOverFrom, "dangerous-ownership-override-allowed-apps", nil, "Take over resources of these apps only, whose records are beside this app's")
 	flags.StringSliceVar(&f.takeOverOnlyFrom, "ownership-override-allowed-apps", nil, "Limit --dangerous-override-ownership-of-existing-resources to these apps")

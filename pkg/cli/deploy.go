@@ -50,7 +50,13 @@ func (f *deployFlags) check(p *deploy.Plan) error {
 }
 
 func (f *deployFlags) applyOptions() deploy.ApplyOptions {
-	return deploy.ApplyOptions{Logs: f.logs, AllLogs: f.logs && f.allLogs, History: cmp.Or(f.history, -1)}
+	return deploy.ApplyOptions{
+		Logs:              f.logs,
+		AllLogs:           f.logs && f.allLogs,
+		History:           cmp.Or(f.history, -1),
+		Message:           f.message,
+		RollbackOnFailure: f.rollbackOnFailure,
+	}
 }
 
 func (f *deployFlags) finishDryRun(p *deploy.Plan) error {

@@ -112,8 +112,13 @@ func writeAtomically(path string, content []byte) error {
 	return os.Chmod(target, 0o644)
 }
 
+// document is what commands print for programs to read.
+type document interface {
+	deploy.Inventory | []listedOutput | listedOutput | statusDocument | []deploy.Revision | deploy.Revision
+}
+
 // encode takes "json" or "yaml".
-func encode[T deploy.Inventory | []listedOutput | listedOutput](document T, format string) ([]byte, error) {
+func encode[T document](document T, format string) ([]byte, error) {
 	if format == "yaml" {
 		return yaml.Marshal(document)
 	}

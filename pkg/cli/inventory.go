@@ -14,7 +14,7 @@ import (
 	"github.com/davit-deploy/davit/pkg/render"
 )
 
-func printDocument[T deploy.Inventory | []listedOutput | listedOutput](s *session, document T, format string) error {
+func printDocument[T document](s *session, document T, format string) error {
 	content, err := encode(document, format)
 	if err != nil {
 		return err

@@ -31,7 +31,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root := s.rootCommand()
 	root.SetArgs(args[1:])
 	err := parallel.Guard(func() error { return root.ExecuteContext(ctx) })
-	if _, isStatus := errors.AsType[exitStatus](err); err == nil || isStatus {
+	if _, isStatus := errors.AsType[exitCoder](err); err == nil || isStatus {
 		// Exit codes 0, 2 and 3 promise that the output is whole.
 		if failure := errors.Join(s.stopProfile(), s.console().Err()); failure != nil {
 			err = failure
@@ -39,7 +39,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	} else {
 		err = errors.Join(err, s.stopProfile())
 	}
-	if err != nil {
+	if err != nil && !errors.Is(err, notOK{}) {
 		s.console().Error(s.program, err)
 	} else if s.closesWithSuccess {
 		s.console().Notice("Succeeded")
@@ -50,7 +50,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		}
 		return 1
 	}
-	if status, isStatus := errors.AsType[exitStatus](err); isStatus {
+	if status, isStatus := errors.AsType[exitCoder](err); isStatus {
 		return status.code()
 	} else if err != nil {
 		return 1
@@ -98,6 +98,12 @@ func interruptible() (context.Context, func()) {
 		signal.Stop(signals)
 	}()
 	return ctx, func() { cancel(nil) }
+}
+
+// exitCoder is an answer that is given by the exit code, and is no failure.
+type exitCoder interface {
+	error
+	code() int
 }
 
 // exitStatus is the answer to --diff-exit-status or --apply-exit-status. It is printed like an error.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"runtime/debug"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -59,6 +60,7 @@ func (s *session) rootCommand() *cobra.Command {
 	}{
 		{"App commands:", []*cobra.Command{
 			s.deployCommand(), s.deleteCommand(), s.listCommand(), s.inspectCommand(),
+			s.statusCommand(), s.revisionsCommand(), s.rollbackCommand(),
 			s.inventoryCommand(), s.outputsCommand(), s.logsCommand(),
 		}},
 		{"App support commands:", []*cobra.Command{
@@ -92,7 +94,7 @@ func (s *session) command(names, short string, run func(context.Context) error) 
 		},
 	}
 	cmd.SetUsageFunc(s.printUsage)
-	tty := cmd.Flags().Bool("tty", all[0] == "deploy" || all[0] == "delete", "Print as for a terminal, even to a pipe")
+	tty := cmd.Flags().Bool("tty", slices.Contains([]string{"deploy", "delete", "rollback"}, all[0]), "Print as for a terminal, even to a pipe")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		s.display.TTY = *tty
 		s.closesWithSuccess = true

@@ -56,7 +56,7 @@ func Extract(objects []*resource.Object) (rest []*resource.Object, cfg *Config, 
 	cfg.scripts = newScriptRunner()
 	rest = make([]*resource.Object, 0, len(objects))
 	for _, obj := range objects {
-		if obj.APIVersion() == apiVersion || obj.Group() == apiGroup && obj.Kind() == "Config" {
+		if IsDocument(obj) {
 			err = cfg.add(obj, false)
 		} else {
 			rest = append(rest, obj)

@@ -20,10 +20,14 @@ type ApplyOptions struct {
 	// Approve is asked when another run has changed the app since the plan was made, and a new plan
 	// differs from it. Without it, Apply then fails with ErrPlanChanged.
 	Approve func(*Plan) error
-	// History is how many changes to keep. Zero is DefaultHistory, and a negative number none.
+	// History is how many changes to keep, and revisions up to 10. Zero is DefaultHistory, and a negative number none.
 	History int
 	// Logs streams, as events, the logs of Pods that are annotated for it; AllLogs those of all the app's Pods.
 	Logs, AllLogs bool
+	// Message is stored with the run's revision.
+	Message string
+	// RollbackOnFailure puts back what a deploy changed if it fails. The error is then a *RolledBackError.
+	RollbackOnFailure bool
 }
 
 // Result is what a run left, also one that failed.
@@ -78,8 +82,11 @@ func (p *Plan) applyOnce(ctx context.Context, options ApplyOptions) (*Result, er
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	defer p.input.config.BindScripts(ctx)()
+	bookkeeping, endBookkeeping := app.WithGracePeriod(ctx)
+	defer endBookkeeping()
 	r := p.newRun(options)
 	r.writes = writes
+	r.bookkeeping = bookkeeping
 	r.onLockLost = func(cause error) {
 		stop(cause)
 		endWrites(cause)

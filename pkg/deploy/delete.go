@@ -109,9 +109,14 @@ func (deleter) check(*Plan) error { return nil }
 // apply deletes the resources, and then the record unless some are left.
 func (d deleter) apply(ctx context.Context, r *run) (*Result, error) {
 	p := r.plan
+	r.openRevisions()
 	recording, err := d.begin(ctx, r)
 	if err != nil {
 		return nil, err
+	}
+	if p.Partial {
+		r.findAuthor()
+		r.beginRevision(recording)
 	}
 	execution := r.execute(ctx, recording)
 	if execution.err == nil && !p.Partial {
@@ -127,7 +132,9 @@ func (d deleter) apply(ctx context.Context, r *run) (*Result, error) {
 	finish := recording.Finish
 	switch {
 	case p.Partial:
+		ending.Beside = r.closeRevision(execution)
 	case execution.err == nil:
+		ending.Beside = r.removeRevisions
 		finish = recording.Remove
 	default:
 		ending.HistoryLimit = historyAfterFailedDelete

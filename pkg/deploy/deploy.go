@@ -22,22 +22,24 @@ import (
 // Plan works out how to make an app match the input.
 func (c *Client) Plan(ctx context.Context, request Request) (*Plan, error) {
 	request.Placement.Namespace = cmp.Or(request.Placement.Namespace, c.Namespace())
-	d := deployer{client: c, request: request, stamps: request.stamps()}
+	d := c.newDeployer(request)
 	d.input = parallel.Start(func() (input, error) { return request.read(ctx) })
-	p, err := planWhenFree(ctx, d, request)
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx) // a wait script that was cut short would pass for one that failed
-	}
-	return p, err
+	return planWhenFree(ctx, d, request)
 }
 
-// deployer is the workflow of a deploy.
+// deployer is the workflow of a deploy, and of a rollback.
 type deployer struct {
 	client  *Client
 	request Request
 	stamps  plan.Stamps
 	// input waits for the manifests, which are parsed while the cluster is read.
 	input func() (input, error)
+	// store is set for a plan within a run that already holds the app's lock.
+	store app.Store
+}
+
+func (c *Client) newDeployer(request Request) deployer {
+	return deployer{client: c, request: request, stamps: request.stamps()}
 }
 
 // plan reads the cluster in two rounds: first the record and discovery, then the inventory and the lists.
@@ -58,7 +60,6 @@ func (d deployer) plan(ctx context.Context) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer in.config.BindScripts(ctx)()
 	found, err = found.withAPIs(ctx, live.UsageOf(live.Refs(in.objects...)))
 	if err != nil {
 		return nil, err
@@ -73,6 +74,11 @@ func (d deployer) plan(ctx context.Context) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	in, err = in.complete(snapshot)
+	if err != nil {
+		return nil, err
+	}
+	defer in.config.BindScripts(ctx)()
 	namespace, err := d.checkNamespace(ctx, snapshot, in.objects, namespaceMissing)
 	if err != nil {
 		return nil, err
@@ -82,7 +88,7 @@ func (d deployer) plan(ctx context.Context) (*Plan, error) {
 		return nil, err
 	}
 	label, _ := snapshot.Store.Label() // it has been checked, and is another for a copied record
-	request.Labeller = prepare.Labeller{Config: in.config, App: label, SkipDefaultScoping: d.request.SkipDefaultScoping}
+	request.Labeller = prepare.Labeller{Config: in.config, App: label, SkipDefaultScoping: in.skipDefaultScoping}
 	in.warnings = slices.Concat(in.warnings, namespace.warnings, closedNamespaces(snapshot, passedOver))
 	p, err := d.client.newPlan(ctx, d, d.request, snapshot, in, request)
 	if err != nil {
@@ -93,6 +99,9 @@ func (d deployer) plan(ctx context.Context) (*Plan, error) {
 
 // findOrNew returns the app's store, with a new record if it has none.
 func (d deployer) findOrNew(ctx context.Context, a App) (app.Store, error) {
+	if d.store != nil {
+		return d.store, nil
+	}
 	store, err := d.client.find(ctx, a)
 	_, absent := errors.AsType[*NotFoundError](err)
 	conflicting, nameTaken := errors.AsType[*app.NotARecordError](err)
@@ -190,6 +199,9 @@ func (d deployer) toLookUp(input []*resource.Object) []*resource.Object {
 // planRequest reads what only some deploys need: the apps to take over from, and the owners of transient objects.
 func (d deployer) planRequest(ctx context.Context, snapshot app.Snapshot, in input, namespace appNamespace) (*plan.Request, error) {
 	request := &plan.Request{Stamps: d.stamps, Input: in.objects, Releasing: map[string]bool{}}
+	if in.rollback != nil {
+		request.VersionsWanted = in.rollback.manifests.Versions
+	}
 	if namespace.orphanedLabel != "" {
 		request.Releasing[namespace.orphanedLabel] = true
 	}
@@ -241,22 +253,38 @@ func (d deployer) apply(ctx context.Context, r *run) (*Result, error) {
 	opening := r.opening()
 	opening.Description = "update: Op: " + summary.OpCounts() + " / Wait to: " + summary.WaitCounts()
 	opening.KeepInHistory = r.options.History >= 0
+	r.openRevisions()
+	r.findAuthor()
 	recording, err := p.snapshot.Store.Begin(ctx, opening)
 	if err != nil {
 		return nil, err
 	}
-	var execution execution
+	r.beginRevision(recording)
+	var done execution
 	if len(p.Changes) > 0 {
 		stopLogs := r.followLogs(ctx)
-		execution = r.execute(ctx, recording)
+		done = r.execute(ctx, recording)
 		stopLogs()
 	}
+	if done.err != nil && r.options.RollbackOnFailure && ctx.Err() == nil {
+		return d.undo(ctx, r, recording, done)
+	}
+	return d.finish(ctx, r, recording, done, nil)
+}
 
+// finish records what a run left. Undone is the failure of the deploy that it has put back, if it did that.
+func (d deployer) finish(ctx context.Context, r *run, recording app.Recording, done execution, undone error) (*Result, error) {
 	stopped := context.Cause(ctx)
 	ctx, cancel := app.WithGracePeriod(ctx)
 	defer cancel()
-	state, err := d.stateAfter(ctx, r, execution)
-	recorded, err := recording.Finish(ctx, r.ending(state, err, stopped))
+	state, err := d.stateAfter(ctx, r, done)
+	ending := r.ending(state, err, stopped)
+	ending.Beside = r.closeRevision(execution{done.outcomes, err})
+	if undone != nil {
+		ending.Err = &RolledBackError{Cause: undone, Rollback: err}
+		ending.RolledBack = err == nil
+	}
+	recorded, err := recording.Finish(ctx, ending)
 	return r.result(state, recorded), err
 }
 
@@ -266,7 +294,10 @@ func (d deployer) refresh(ctx context.Context, r *run) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	recorded, err := r.plan.snapshot.Store.Refresh(ctx, r.opening(), r.ending(state, nil, nil))
+	opening := r.opening()
+	ending := r.ending(state, nil, nil)
+	ending.Beside = r.refreshRevisions(opening)
+	recorded, err := r.plan.snapshot.Store.Refresh(ctx, opening, ending)
 	if recorded.Metadata == nil {
 		return nil, err
 	}

@@ -58,16 +58,20 @@ func (c *Client) List(ctx context.Context, options ListOptions) (apps []Listed, 
 	return apps, warnings, nil
 }
 
+// namespaceOf returns "" for all.
+func (c *Client) namespaceOf(options ListOptions) string {
+	if options.AllNamespaces {
+		return ""
+	}
+	return cmp.Or(options.Namespace, c.Namespace())
+}
+
 func (c *Client) listRecords(ctx context.Context, options ListOptions) (records []app.Record, warnings []string, err error) {
 	selector, err := labels.ValidatedSelectorFromSet(options.Labels)
 	if err != nil {
 		return nil, nil, err
 	}
-	namespace := cmp.Or(options.Namespace, c.Namespace())
-	if options.AllNamespaces {
-		namespace = ""
-	}
-	records, damaged, err := c.records.List(ctx, namespace, selector.String())
+	records, damaged, err := c.records.List(ctx, c.namespaceOf(options), selector.String())
 	for _, damage := range damaged {
 		warnings = append(warnings, damage.Error())
 	}

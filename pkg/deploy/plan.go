@@ -84,11 +84,13 @@ func (c *Client) build(ctx context.Context, w workflow, request Request, snapsho
 	planning.Belongs = snapshot.Labelled.Matches
 	planning.Named = snapshot.Named
 	planning.Fingerprints = snapshot.Inventory.Fingerprints
+	planning.VersionsInUse = snapshot.VersionsInUse()
 	planning.Record = snapshot.Store.RecordKeys()
 	raw, err := c.buildWithFacts(ctx, planning, snapshot.Kinds.Catalog)
 	if err != nil {
 		return nil, err
 	}
+	raw.Notes = append(raw.Notes, in.notes...)
 	changes, err := parallel.Map(raw.Changes, func(change *plan.RawChange) (*plan.Change, error) { return raw.Masked(change), nil })
 	return &Plan{
 		App:      c.resolve(request.App),
@@ -96,7 +98,7 @@ func (c *Client) build(ctx context.Context, w workflow, request Request, snapsho
 		Partial:  raw.Partial,
 		Changes:  changes,
 		Warnings: slices.Concat(in.warnings, snapshot.Warnings(), raw.Warnings),
-		Notices:  snapshot.Store.Record().Notices(c.cluster.Now()),
+		Notices:  slices.Concat(snapshot.Store.Record().Notices(c.cluster.Now()), in.notices),
 		Masker:   masker,
 		client:   c,
 		workflow: w,

@@ -33,7 +33,7 @@ func (c *Client) Forget(ctx context.Context, entries []app.Entry) error {
 	return c.records.DeleteEntries(ctx, entries)
 }
 
-// Rename moves an app's record, with its inventory and its InstallationOutput, to another name or
+// Rename moves an app's record, with all that is kept beside it, to another name or
 // namespace; an empty one stays. Confirm, if not nil, is asked before anything is written.
 // The returned notices tell what could not be moved along.
 func (c *Client) Rename(ctx context.Context, from App, name, namespace string, confirm func(from, to App) error) (notices []string, err error) {
@@ -84,14 +84,18 @@ func (c *Client) move(ctx context.Context, store app.NamedStore, renamed app.Rec
 	if err != nil {
 		return nil, err
 	}
-	// It is read first, as the garbage collector takes it along with the old record.
+	// These are read first, as the garbage collector takes them along with the old record.
+	revisions, revisionsErr := c.revisions().Read(ctx, store.Record())
 	publisher := outputs.NewPublisher(c.cluster, catalog)
 	published, readErr := publisher.Published(ctx, store.Record())
 	moved, leftBehind, err := store.MoveTo(ctx, renamed)
 	if err != nil {
 		return nil, err
 	}
-	for _, err := range append(leftBehind, readErr, publisher.Move(ctx, published, moved)) {
+	if revisionsErr == nil {
+		_, revisionsErr = c.revisions().Write(ctx, moved, revisions.Archive, revisions)
+	}
+	for _, err := range append(leftBehind, revisionsErr, readErr, publisher.Move(ctx, published, moved)) {
 		if err != nil {
 			notices = append(notices, "The app is renamed, but not all that is kept beside its record could follow: "+err.Error())
 		}

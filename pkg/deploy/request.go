@@ -16,6 +16,7 @@ import (
 	"github.com/davit-deploy/davit/pkg/plan"
 	"github.com/davit-deploy/davit/pkg/prepare"
 	"github.com/davit-deploy/davit/pkg/resource"
+	"github.com/davit-deploy/davit/pkg/revision"
 )
 
 // ReadOptions say how an app's resources are searched for. The zero value never takes a failure for an answer.
@@ -81,6 +82,13 @@ type input struct {
 	config   *config.Config
 	warnings []string
 	files    []manifest.File
+	// configs are the documents that config was compiled from.
+	configs            []*resource.Object
+	skipDefaultScoping bool
+	// rollback is set if the manifests are those of an earlier time, which notices and notes tell of.
+	rollback *rollback
+	notices  []string
+	notes    []plan.Note
 }
 
 var errEmpty = errors.New("Trying to apply empty set of resources will result in deletion of resources on cluster. " +
@@ -98,7 +106,8 @@ func (r Request) read(ctx context.Context) (input, error) {
 	if err != nil {
 		return input{}, err
 	}
-	objects, cfg, err := config.Extract(slices.Concat(files.Objects(), inMemory))
+	documents := slices.Concat(files.Objects(), inMemory)
+	objects, cfg, err := config.Extract(documents)
 	if err != nil {
 		return input{}, err
 	}
@@ -109,7 +118,14 @@ func (r Request) read(ctx context.Context) (input, error) {
 	if len(objects) == 0 && !r.AllowEmpty {
 		return input{}, errEmpty
 	}
-	return input{objects: objects, config: cfg, warnings: slices.Concat(files.Warnings, cfg.Warnings), files: files.Files}, nil
+	return input{
+		objects:            objects,
+		config:             cfg,
+		warnings:           slices.Concat(files.Warnings, cfg.Warnings),
+		files:              files.Files,
+		configs:            revision.Manifests{Objects: documents}.Configs(),
+		skipDefaultScoping: r.SkipDefaultScoping,
+	}, nil
 }
 
 // inMemory returns copies of the caller's objects that hold only the values of a resource.Tree.

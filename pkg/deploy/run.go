@@ -1,7 +1,6 @@
 package deploy
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -17,6 +16,7 @@ import (
 	"github.com/davit-deploy/davit/pkg/plan"
 	"github.com/davit-deploy/davit/pkg/readiness"
 	"github.com/davit-deploy/davit/pkg/resource"
+	"github.com/davit-deploy/davit/pkg/revision"
 )
 
 // run is one attempt to apply a plan. It has the steps that deploys and deletes share.
@@ -27,13 +27,32 @@ type run struct {
 	// writes is the context of the requests that change resources. onLockLost ends it.
 	writes     context.Context
 	onLockLost func(error)
-	emitting   sync.Mutex
+	// bookkeeping is the context of the revisions' requests, which go on for a while after an interruption.
+	bookkeeping context.Context
+	revisions   *revision.Log
+	// author waits for the user and the source. It is nil if no revision is kept.
+	author func() (Revision, error)
+	emit   func(execute.Event)
 }
 
 func (p *Plan) newRun(options ApplyOptions) *run {
-	r := &run{plan: p, options: options}
-	r.executor = execute.Executor{
-		Options:          options.Options,
+	var emitting sync.Mutex
+	emit := func(event execute.Event) {
+		if options.OnEvent != nil {
+			emitting.Lock()
+			defer emitting.Unlock()
+			options.OnEvent(event)
+		}
+	}
+	return (&run{options: options, emit: emit}).next(p)
+}
+
+// next returns a run of another plan, under the same lock.
+func (r *run) next(p *Plan) *run {
+	next := *r
+	next.plan = p
+	next.executor = execute.Executor{
+		Options:          r.options.Options,
 		Cluster:          p.client.cluster,
 		App:              p.executorApp(app.Unrecorded(p.snapshot.Store)),
 		Plan:             p.raw,
@@ -42,15 +61,7 @@ func (p *Plan) newRun(options ApplyOptions) *run {
 		WithoutInventory: p.snapshot.Store.RecordKeys() == nil,
 		Emit:             r.emit,
 	}
-	return r
-}
-
-func (r *run) emit(event execute.Event) {
-	if r.options.OnEvent != nil {
-		r.emitting.Lock()
-		defer r.emitting.Unlock()
-		r.options.OnEvent(event)
-	}
+	return &next
 }
 
 func (r *run) notice(text string) {
@@ -146,12 +157,13 @@ func (r *run) emitLog(line logs.Line) {
 }
 
 func (r *run) ending(state app.State, err, stopped error) app.Ending {
+	state.Inventory.Intent = r.intent(state)
 	return app.Ending{
 		Err:          err,
 		Stopped:      stopped,
 		Inventory:    state.Inventory,
 		Usage:        state.Usage,
-		HistoryLimit: max(0, cmp.Or(r.options.History, DefaultHistory)),
+		HistoryLimit: r.historyLimit(),
 		Publisher:    r.publisher().After(r.plan.raw.Changes),
 	}
 }

@@ -40,6 +40,9 @@ func planWhenFree(ctx context.Context, w workflow, request Request) (*Plan, erro
 	announced := ""
 	for {
 		p, err := w.plan(ctx)
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx) // a wait script that was cut short would pass for one that failed
+		}
 		inTheWay, blocked := errors.AsType[obstacle](err)
 		switch {
 		case errors.Is(err, errOvertaken):

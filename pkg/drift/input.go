@@ -3,6 +3,7 @@ package drift
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"slices"
 
 	"github.com/davit-deploy/davit/pkg/mask"
 	"github.com/davit-deploy/davit/pkg/resource"
@@ -32,9 +33,13 @@ func Stamp(target, input *resource.Object, masked mask.Fields) *resource.Object 
 	return target.With(annotations, "metadata", "annotations")
 }
 
-// storedForm returns the input as JSON, without masked values. A Secret's empty keys stay empty, so
-// that they are known as placeholders without the manifests.
 func storedForm(input *resource.Object, masked mask.Fields) string {
+	return string(resource.JSON(WithoutMaskedValues(input, masked).Tree()))
+}
+
+// WithoutMaskedValues returns an input as it may be stored. A Secret's empty keys stay empty, so
+// that they are known as placeholders without the manifests.
+func WithoutMaskedValues(input *resource.Object, masked mask.Fields) *resource.Object {
 	stripped := masked.Strip(input)
 	if input.GroupKind() == resource.Secret {
 		for _, field := range []string{"data", "stringData"} {
@@ -45,7 +50,7 @@ func storedForm(input *resource.Object, masked mask.Fields) string {
 			}
 		}
 	}
-	return string(resource.JSON(stripped.Tree()))
+	return stripped
 }
 
 func hashOf(input *resource.Object, masked mask.Fields) string {
@@ -102,10 +107,7 @@ func fillMasked(last, from any) any {
 		items, _ := from.([]any)
 		filled := make([]any, len(last))
 		for i, item := range last {
-			filled[i] = item
-			if i < len(items) {
-				filled[i] = fillMasked(item, items[i])
-			}
+			filled[i] = fillMasked(item, counterpart(last, i, items))
 		}
 		return filled
 	}
@@ -113,4 +115,27 @@ func fillMasked(last, from any) any {
 		return from
 	}
 	return last
+}
+
+// counterpart returns the item that stands for list[i] in another version of the list, or nil. It
+// goes by position only where that cannot give one item the secret of another.
+func counterpart(list []any, i int, other []any) any {
+	nameOf := func(item any) string {
+		fields, _ := item.(resource.Tree)
+		return resource.String(fields, "name")
+	}
+	name := nameOf(list[i])
+	if name == "" || name == mask.Placeholder {
+		if len(list) != len(other) {
+			return nil
+		}
+		return other[i]
+	}
+	if i < len(other) && nameOf(other[i]) == name {
+		return other[i]
+	}
+	if at := slices.IndexFunc(other, func(item any) bool { return nameOf(item) == name }); at >= 0 {
+		return other[at]
+	}
+	return nil
 }

@@ -55,6 +55,7 @@ func (l Lister) List(ctx context.Context, query Query) (Result, error) {
 	for _, kind := range query.Expected.Kinds {
 		if _, served := query.Catalog.Preferred(kind); !served && l.IgnoreFailingAPIs && len(query.Catalog.Failed) > 0 {
 			result.Unreadable[Location{Kind: kind}] = true
+			result.Failing[kind] = true
 		}
 	}
 	if err := l.listInto(ctx, &result, query, query.apis()); err != nil {
@@ -105,6 +106,7 @@ func (r *Result) add(kind resource.GroupKind, reply Reply[listing]) {
 		r.forbidden = append(r.forbidden, &ForbiddenError{Location: at, cause: reply.Forbidden})
 	case failure != nil:
 		r.Unreadable[at] = true
+		r.Failing[kind] = true
 		r.Warnings = append(r.Warnings, fmt.Sprintf("Passing over %s, which cannot be listed: %s", kind, strings.TrimSpace(failure.Error())))
 	default:
 		r.Objects = append(r.Objects, reply.Value.Items...)

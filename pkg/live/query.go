@@ -41,6 +41,13 @@ type Query struct {
 	Prefetched Prefetched
 }
 
+// Only returns the query for just these kinds, expected or not. For nil it is the query itself.
+func (q Query) Only(kinds []resource.GroupKind) Query {
+	q.ExtraKinds = slices.Concat(q.ExtraKinds, kinds)
+	q.OnlyKinds = kinds
+	return q
+}
+
 func (q Query) expects(kind resource.GroupKind) bool { return slices.Contains(q.Expected.Kinds, kind) }
 
 // requires reports whether the query has to fail if a location cannot be read.

@@ -13,6 +13,8 @@ type Result struct {
 	Objects []*resource.Object
 	// Unreadable has the locations that could not be listed, and that the query did not require.
 	Unreadable map[Location]bool
+	// Failing has the unreadable kinds whose API is down.
+	Failing map[resource.GroupKind]bool
 	// NoAccess has the dispensable namespaces in which the user may list nothing.
 	NoAccess []string
 	Warnings []string
@@ -30,6 +32,7 @@ type Result struct {
 func (l Lister) Empty(query Query) Result {
 	return Result{
 		Unreadable:       map[Location]bool{},
+		Failing:          map[resource.GroupKind]bool{},
 		PerNamespace:     l.OnlyKnownNamespaces,
 		selector:         query.Selector,
 		catalog:          query.Catalog,

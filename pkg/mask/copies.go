@@ -37,7 +37,7 @@ func (m *Masker) readStoredMasks(live *resource.Object) {
 	stored, _ := live.Annotation(resource.AnnotationOriginal)
 	if !isSecret(live) && strings.Contains(stored, Placeholder[1:]) {
 		if input := storedInput(live); input != nil {
-			fields = append(fields, placeholders(nil, input.Tree())...)
+			fields = append(fields, Placeholders(input)...)
 		}
 	}
 	if len(fields) > 0 {
@@ -67,19 +67,24 @@ func storedInput(live *resource.Object) *resource.Object {
 	return input
 }
 
+// Placeholders returns the fields of a stored object that stand for masked values.
+func Placeholders(stored *resource.Object) Fields {
+	return placeholders(make(resource.Path, 0, 32), stored.Tree())
+}
+
 func placeholders(path resource.Path, value any) (fields Fields) {
 	switch value := value.(type) {
 	case resource.Tree:
 		for _, key := range resource.SortedKeys(value) {
-			fields = append(fields, placeholders(path.Append(resource.KeyPart(key)), value[key])...)
+			fields = append(fields, placeholders(append(path, resource.KeyPart(key)), value[key])...)
 		}
 	case []any:
 		for i, item := range value {
-			fields = append(fields, placeholders(path.Append(resource.IndexPart(i)), item)...)
+			fields = append(fields, placeholders(append(path, resource.IndexPart(i)), item)...)
 		}
 	case string:
 		if value == Placeholder {
-			return Fields{path}
+			return Fields{slices.Clone(path)}
 		}
 	}
 	return fields

@@ -115,7 +115,7 @@ func (p *Plan) Same(other *Plan) bool {
 }
 
 // Members returns what the app will consist of: the selected input, and the live objects that stay
-// as they are. Older versions of versioned resources are left out.
+// as they are. Of a versioned resource it has only the version in use.
 func (p *Plan) Members() []*resource.Object {
 	var members []*resource.Object
 	planned := map[resource.Key]bool{}
@@ -130,5 +130,5 @@ func (p *Plan) Members() []*resource.Object {
 			members = append(members, live)
 		}
 	}
-	return Newest(members)
+	return Current(members, p.Versions())
 }

@@ -66,6 +66,9 @@ type Request struct {
 	// Owners has, by UID, the unlabelled owners of transient objects; nil for one that is gone.
 	Owners       map[string]*resource.Object
 	Fingerprints map[resource.Key]*drift.Fingerprint
+	// VersionsInUse are those of versioned resources; where none is given, it is the newest.
+	// VersionsWanted are those that a rollback goes back to.
+	VersionsInUse, VersionsWanted []Version
 	// Releasing has the label values of other apps whose objects may be taken.
 	Releasing map[string]bool
 	// Record has the keys of the app's ConfigMap, before and after the run, if it has one.

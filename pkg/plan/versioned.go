@@ -10,45 +10,6 @@ import (
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
-type version struct {
-	number int
-	live   *resource.Object
-}
-
-// versions has the live versions of each base key, oldest first.
-type versions map[resource.Key][]version
-
-func indexVersions(owned []*resource.Object) versions {
-	index := versions{}
-	for _, obj := range owned {
-		if base, number, ok := prepare.SplitVersion(obj); ok {
-			index[base] = append(index[base], version{number, obj})
-		}
-	}
-	for _, list := range index {
-		slices.SortFunc(list, func(a, b version) int { return cmp.Compare(a.number, b.number) })
-	}
-	return index
-}
-
-func (v versions) latest(base resource.Key) version {
-	if list := v[base]; len(list) > 0 {
-		return list[len(list)-1]
-	}
-	return version{}
-}
-
-func (v versions) newest(base resource.Key) *resource.Object { return v.latest(base).live }
-
-// Newest returns the objects without those that are older versions of a versioned resource.
-func Newest(objects []*resource.Object) []*resource.Object {
-	index := indexVersions(objects)
-	return slices.DeleteFunc(slices.Clone(objects), func(obj *resource.Object) bool {
-		base, _, versioned := prepare.SplitVersion(obj)
-		return versioned && index.newest(base) != obj
-	})
-}
-
 // versionNamer chooses the version of each versioned input. One that refers to another is compared
 // only once that other has its name.
 type versionNamer struct {
@@ -63,22 +24,24 @@ type versionNamer struct {
 }
 
 func (b *builder) newVersionNamer(inputs []*resource.Object) *versionNamer {
+	b.versions = b.versions.using(b.VersionsInUse)
 	n := &versionNamer{
 		builder: b, inputs: inputs,
 		names: map[resource.Key]string{}, unplanned: map[*resource.Object]bool{}, changes: map[*resource.Object]*RawChange{},
 	}
 	targets := slices.Clone(inputs)
+	wanted := numbersOf(b.VersionsWanted)
 	for _, obj := range inputs {
 		n.unplanned[obj] = true
-		n.names[obj.Key()] = prepare.VersionedName(obj.Name(), max(b.versions.latest(obj.Key()).number, 1))
+		n.names[obj.Key()] = prepare.VersionedName(obj.Name(), cmp.Or(wanted[obj.Key()], b.versions.current(obj.Key()).number, 1))
 	}
 	if b.Patch {
 		// A patch may refer to a versioned resource that it does not hold itself.
-		for base := range b.versions {
+		for base := range b.versions.all {
 			if n.names[base] == "" {
-				newest := b.versions.newest(base)
-				n.names[base] = newest.Name()
-				targets = append(targets, newest.With(base.Name, "metadata", "name"))
+				current := b.versions.current(base).live
+				n.names[base] = current.Name()
+				targets = append(targets, current.With(base.Name, "metadata", "name"))
 			}
 		}
 	}
@@ -112,7 +75,7 @@ func (n *versionNamer) planOne(obj *resource.Object) error {
 	base := obj.Key()
 	if !b.Filter.Matches(obj) {
 		b.plan.Partial = true
-		b.keepVersions(base, len(b.versions[base]))
+		b.keepVersions(base, len(b.versions.all[base]))
 		return nil
 	}
 	count, err := versionsToKeep(obj)
@@ -120,7 +83,7 @@ func (n *versionNamer) planOne(obj *resource.Object) error {
 		return err
 	}
 	if !Managed(obj) {
-		count = len(b.versions[base])
+		count = len(b.versions.all[base])
 	}
 	b.keepVersions(base, count)
 	input, err := n.references.Rewrite(obj, n.nameOf)
@@ -133,19 +96,40 @@ func (n *versionNamer) planOne(obj *resource.Object) error {
 	if err != nil {
 		return err
 	}
-	if latest := b.versions.latest(base); latest.live != nil && needsNewVersion(change) {
-		n.names[base] = prepare.VersionedName(base.Name, latest.number+1)
-		change, err = b.nextVersion(change, n.names[base])
+	if newest := b.versions.latest(base); newest.live != nil && needsNewVersion(change) {
+		change, err = b.otherVersion(change, base, newest)
 	}
+	if err != nil {
+		return err
+	}
+	if change.Live != nil {
+		b.claimed[change.Live.UID()] = true
+	}
+	n.names[base] = change.Input.Name()
 	n.changes[obj] = change
-	return err
+	return nil
 }
 
-// keepVersions spares the newest live versions from pruning.
+// otherVersion plans an input that differs from the version in use. After a rollback it may be the
+// newest version again; otherwise it becomes a new one.
+func (b *builder) otherVersion(update *RawChange, base resource.Key, newest liveVersion) (*RawChange, error) {
+	if newest.live.Name() != update.Input.Name() {
+		again, err := b.upsert(update.Input.With(newest.live.Name(), "metadata", "name"), newest.live)
+		if err != nil || !needsNewVersion(again) {
+			return again, err
+		}
+	}
+	return b.nextVersion(update, prepare.VersionedName(base.Name, newest.number+1))
+}
+
+// keepVersions spares the newest live versions, and the one in use, from pruning.
 func (b *builder) keepVersions(base resource.Key, count int) {
-	all := b.versions[base]
+	all := b.versions.all[base]
 	for _, version := range all[max(0, len(all)-count):] {
 		b.claimed[version.live.UID()] = true
+	}
+	if current := b.versions.current(base); current.live != nil {
+		b.claimed[current.live.UID()] = true
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/davit-deploy/davit/pkg/mask"
 	"github.com/davit-deploy/davit/pkg/parallel"
+	"github.com/davit-deploy/davit/pkg/readiness"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
@@ -37,7 +38,9 @@ func (c *Console) resourceRow(obj *resource.Object, prefix string, masker *mask.
 	state := c.cells("", "")
 	if obj.UID() != "" || !obj.CreatedAt().IsZero() {
 		owner = "kapp"
-		state = c.stateCells(builtInState(obj, masker))
+		health := readiness.Judge{}.Health(obj, readiness.Context{})
+		health.Message = masker.Scrub(health.Message)
+		state = c.stateCells(health)
 		if obj.Transient() {
 			owner = "cluster"
 		}

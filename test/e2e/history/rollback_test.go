@@ -1,0 +1,234 @@
+package history
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/davit-deploy/davit/test/harness"
+)
+
+func database(image string) string {
+	return workload("StatefulSet", "db", "image: '"+image+"'") + "\n  serviceName: db"
+}
+
+func TestGoodBadRollback(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	good := []string{web("web:1"), database("db:1"), login("first-canary"), settings("one"), configMap("pruned"), job("migrate-1", "one")}
+	deploy(h, good).OK()
+	healthy := runningPods(h, "web")
+	deploy(h, []string{web("web:1"), database("db:1"), login("second-canary"), settings("two"), claim("1Gi"), job("migrate-2", "two")}).OK()
+	bad := []string{web("missing:3"), database("missing:3"), login("second-canary"), settings("three"), claim("1Gi"), job("migrate-2", "two")}
+	deploy(h, bad, giveUp).Exits(1)
+	h.Davit("status", "-a", "app").Exits(3)
+
+	assert.Contains(t, rollback(h, "--diff-run").OK().Stdout, "Revision 2 (succeeded)", "the default is the last good one")
+	assert.Equal(t, "missing:3", image(h, "deployment/web"))
+	output := rollback(h, "--to", "1", "-m", "Back to the start", "-c").OK().Output()
+
+	assert.Equal(t, "web:1", image(h, "deployment/web"))
+	assert.Equal(t, healthy, runningPods(h, "web"))
+	assert.Equal(t, "db:1", h.Get("pod/db-0").String("spec", "containers", "0", "image"))
+	assert.Equal(t, "one", h.Get("configmap/settings").String("data", "value"))
+	assert.True(t, h.Exists("configmap/pruned"))
+	assert.Equal(t, "second-canary", password(t, h))
+	assert.Contains(t, output, "the live ones stay as they are in secret/login")
+	assert.True(t, h.Exists("persistentvolumeclaim/data"))
+	assert.Contains(t, output, "Keeping persistentvolumeclaim/data")
+	assert.Empty(t, h.Names("jobs"))
+	assert.Contains(t, output, "Not running job/migrate-1")
+	assert.NotContains(t, output, "canary")
+	h.Davit("status", "-a", "app").OK()
+
+	latest := revisions(t, h)[3]
+	assert.Equal(t, []string{"succeeded", "1", "Back to the start"}, []string{latest.String("result"), latest.String("rollbackTo"), latest.String("message")})
+	rollback(h, "--to", "1", "--diff-run", "--diff-exit-status").Exits(2)
+}
+
+func TestARollbackNeedsAGoodRevision(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	assert.Contains(t, rollback(h).Exits(1).Stderr, "does not exist")
+	deploy(h, []string{job("migrate", "exit 1")}).Exits(1)
+	deploy(h, []string{settings("one")}).OK()
+	assert.Contains(t, rollback(h).Exits(1).Stderr, "no successful revision before its latest")
+	assert.Contains(t, rollback(h, "--to", "5").Exits(1).Stderr, "There is no revision 5")
+}
+
+func TestAMaskedValueThatIsGoneHasToBeSupplied(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	good := []string{login("first-canary"), settings("one")}
+	deploy(h, good).OK()
+	deploy(h, []string{settings("two")}).OK()
+
+	p := h.Proxy()
+	assert.Regexp(t, `secret/login .*: stringData.password`, rollback(p.Env).Exits(1).Stderr)
+	assert.Empty(t, p.Requests(harness.Writes))
+
+	rollback(h, "-f", h.Manifest(login("first-canary"), settings("ignored"))).OK()
+	assert.Equal(t, "first-canary", password(t, h))
+	requireNoChanges(h, good)
+}
+
+func TestMaskedValuesAreFoundByName(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	const rule = `{apiVersion: kapp.k14s.io/v1alpha1, kind: Config, diffMaskRules: [{resourceMatchers: [{allMatcher: {}}],
+      path: [spec, template, spec, containers, {allIndexes: true}, env, {allIndexes: true}, value]}]}`
+	good := []string{rule, workload("Deployment", "web", "image: web, env: [{name: TOKEN, value: token-canary}]")}
+	deploy(h, good).OK()
+	deploy(h, []string{rule, workload("Deployment", "web", "image: web, env: [{name: OTHER, value: other-canary}, {name: TOKEN, value: token-canary}]")}).OK()
+
+	assert.NotContains(t, rollback(h, "-c").OK().Output()+storedText(t, h), "canary")
+	requireNoChanges(h, good)
+}
+
+func TestARollbackPointsAtTheVersionThatExists(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	release := func(value, image string) []string {
+		return []string{
+			`{apiVersion: v1, kind: Secret, metadata: {name: key, annotations: {kapp.k14s.io/versioned: ""}}, stringData: {value: ` + value + `}}`,
+			workload("Deployment", "web", "image: '"+image+"', envFrom: [{secretRef: {name: key}}]"),
+		}
+	}
+	reference := func() string {
+		return h.Get("deployment/web").String("spec", "template", "spec", "containers", "0", "envFrom", "0", "secretRef", "name")
+	}
+	versions := func() []string { return h.Names("secrets", "-l", "kapp.k14s.io/app") }
+	deploy(h, release("one", "web:1")).OK()
+	healthy := runningPods(h, "web")
+	deploy(h, release("two", "missing:2"), giveUp).Exits(1)
+
+	rollback(h).OK()
+	assert.Equal(t, "key-ver-1", reference())
+	assert.Equal(t, healthy, runningPods(h, "web"))
+	requireNoChanges(h, release("one", "web:1"))
+	h.Davit("status", "-a", "app").OK()
+
+	deploy(h, release("two", "web:2")).OK()
+	assert.Equal(t, "key-ver-2", reference())
+	assert.Equal(t, []string{"secret/key-ver-1", "secret/key-ver-2"}, versions())
+}
+
+func widgets(properties string) string {
+	return `
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: "widgets.${NS}.example.test"}
+spec:
+  group: ${NS}.example.test
+  scope: Namespaced
+  names: {kind: Widget, plural: widgets}
+  versions: [{name: v1, served: true, storage: true, subresources: {status: {}}, schema: {openAPIV3Schema: {type: object, properties: {
+    status: {type: object, x-kubernetes-preserve-unknown-fields: true}, spec: {type: object, properties: {` + properties + `}}}}}}]`
+}
+
+func TestARollbackKeepsWhatHoldsData(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	deploy(h, []string{settings("one"), widgets("size: {type: integer}")}).OK()
+	deploy(h, []string{settings("two"), widgets("size: {type: integer}, colour: {type: string}"), `{apiVersion: v1, kind: Namespace, metadata: {name: "${NS}-new"}}`}).OK()
+
+	output := rollback(h).OK().Stdout
+	assert.Equal(t, "one", h.Get("configmap/settings").String("data", "value"))
+	assert.Contains(t, h.Get("crd/widgets."+h.Namespace+".example.test").String("spec"), "colour")
+	assert.Equal(t, "Active", h.Get("namespace/"+h.Namespace+"-new").String("status", "phase"))
+	assert.Equal(t, 2, strings.Count(output, "Keeping "))
+}
+
+func TestARollbackRunsNoJobAgain(t *testing.T) {
+	t.Parallel()
+	for command, stays := range map[string]bool{"two": true, "exit 1": false} {
+		h := harness.New(t)
+		deploy(h, []string{settings("one"), job("migrate", "one")}).OK()
+		deploy(h, []string{settings("two"), job("migrate", command)}).Run()
+		later := uid(h, "job/migrate")
+
+		rollback(h).OK()
+		if assert.Equal(t, stays, h.Exists("job/migrate"), command) && stays {
+			assert.Equal(t, later, uid(h, "job/migrate"))
+		}
+		h.Davit("status", "-a", "app").OK()
+	}
+}
+
+func TestARollbackUsesItsRevisionsConfig(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	labelled := func(team string) string {
+		return `{apiVersion: kapp.k14s.io/v1alpha1, kind: Config, additionalLabels: {team: ` + team + `}}`
+	}
+	deploy(h, []string{settings("one"), labelled("red")}).OK()
+	deploy(h, []string{configMap("patched")}, "--patch").OK()
+	deploy(h, []string{settings("one"), labelled("blue")}).OK()
+
+	rollback(h).OK()
+	assert.Equal(t, "red", h.Get("configmap/settings").String("metadata", "labels", "team"))
+	assert.True(t, h.Exists("configmap/patched"), "a partial revision is the whole app as that run left it")
+}
+
+func TestARollbackIsAReviewablePlan(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	deploy(h, []string{settings("one")}).OK()
+	deploy(h, []string{settings("two")}).OK()
+	reviewed := h.File("plan.json", rollback(h, "--diff-run", "-o", "json").OK().Stdout)
+
+	assert.Contains(t, h.Davit("rollback", "-a", "app").Stdin("n\n").Exits(1).Stderr, "Stopped")
+	rollback(h, "--expect-plan", reviewed, "--server-check", "--explain").OK()
+	assert.Equal(t, "one", h.Get("configmap/settings").String("data", "value"))
+}
+
+func TestRollbackOnFailurePutsBackWhatTheRunChanged(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	good := []string{web("web:1"), database("db:1"), login("first-canary"), settings("one"), configMap("kept")}
+	deploy(h, good).OK()
+	healthy := runningPods(h, "web")
+	untouched := h.Get("configmap/kept").String("metadata", "resourceVersion")
+
+	bad := []string{web("missing:2"), database("missing:2"), login("second-canary"), settings("two"), configMap("kept"), configMap("added"), claim("1Gi")}
+	result := deploy(h, bad, "--rollback-on-failure", giveUp).Exits(1)
+	assert.Regexp(t, `(?s)being rolled back.*missing:2.*applying`, result.Stdout)
+	assert.Contains(t, result.Stderr, "The deploy was rolled back")
+	assert.NotContains(t, result.Output()+storedText(t, h), "canary")
+
+	assert.Equal(t, "first-canary", password(t, h))
+	assert.Equal(t, healthy, runningPods(h, "web"))
+	assert.Equal(t, "db:1", h.Get("pod/db-0").String("spec", "containers", "0", "image"))
+	assert.False(t, h.Exists("configmap/added"))
+	assert.True(t, h.Exists("persistentvolumeclaim/data"))
+	assert.Equal(t, untouched, h.Get("configmap/kept").String("metadata", "resourceVersion"))
+	assert.Equal(t, []string{"succeeded", "failed", "succeeded"}, column(revisions(t, h), "result"))
+	assert.Len(t, h.Names("configmaps", "-l", "kapp.k14s.io/is-app-change"), 2, "it is one change, under one lock")
+	h.Davit("status", "-a", "app").OK()
+	requireNoChanges(h, append(slices.Clone(good), claim("1Gi")))
+}
+
+func TestRollbackOnFailureRestoresWhatWasPrunedOrEditedByHand(t *testing.T) {
+	t.Parallel()
+	for _, app := range []string{"app", "label:team=shop"} {
+		h := harness.New(t)
+		deploy(h, []string{login("first-canary"), settings("one")}, "-a", app).OK()
+		h.Kubectl("patch", "configmap/settings", "-p", `{"data": {"value": "fixed by hand"}}`).OK()
+
+		deploy(h, []string{settings("two"), job("migrate", "exit 1")}, "-a", app, "--prune=first", "--rollback-on-failure").Exits(1)
+		assert.Equal(t, "first-canary", password(t, h))
+		assert.Equal(t, "fixed by hand", h.Get("configmap/settings").String("data", "value"))
+		assert.False(t, h.Exists("job/migrate"))
+	}
+}
+
+func TestAFailedFirstDeployIsLeftForInspection(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	result := deploy(h, []string{settings("one"), job("migrate", "exit 1")}, "--rollback-on-failure").Exits(1)
+	assert.Contains(t, result.Stdout, "left for inspection")
+	require.True(t, h.Exists("job/migrate"))
+}
