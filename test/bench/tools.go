@@ -28,9 +28,6 @@ func findTools(ctx context.Context, o options, progress io.Writer) ([]tool, erro
 	if err != nil {
 		return nil, err
 	}
-	if programs[helm] == "" {
-		programs[helm] = helm
-	}
 	programs[davit], programs[kapp], programs[kappTuned] = o.davit, os.Getenv("PEER_KAPP"), os.Getenv("PEER_KAPP")
 	names := o.tools
 	if names == nil {

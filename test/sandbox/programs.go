@@ -14,13 +14,15 @@ import (
 	"time"
 )
 
-// programs/kubernetes/go.mod pins the same Kubernetes release.
+// The modules under programs/ pin the same releases of Kubernetes and Helm.
 const (
 	kubernetesVersion = "1.34.3"
 	helmVersion       = "4.2.0"
+	helm3Version      = "3.19.0"
+	kustomizeVersion  = "5.7.1"
 )
 
-// Programs maps a program's name to its path. Helm is there only if conda-forge provided it.
+// Programs maps a program's name to its path. Helm 4 is "helm", and Helm 3 "helm3".
 type Programs map[string]string
 
 // A source puts some programs into the bin folder of a cache entry.
@@ -93,14 +95,22 @@ func sources() ([]source, error) {
 	}
 	names := []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl"}
 	if _, err := exec.LookPath("micromamba"); err == nil {
-		return []source{etcd, kwok, fromConda(append(names, "helm"))}, nil
+		return []source{etcd, kwok, fromConda(append(names, "helm")), renderersFromConda()}, nil
 	}
-	var commands []goProgram
+	helm, err := fromModule("helm", "", goProgram{"helm", "helm.sh/helm/v4/cmd/helm"})
+	if err != nil {
+		return nil, err
+	}
+	helm3, err := fromModule("helm3", "", goProgram{"helm3", "helm.sh/helm/v3/cmd/helm"})
+	if err != nil {
+		return nil, err
+	}
+	commands := []goProgram{{"kustomize", "sigs.k8s.io/kustomize/kustomize/v5"}}
 	for _, name := range names {
 		commands = append(commands, goProgram{name, "k8s.io/kubernetes/cmd/" + name})
 	}
 	kubernetes, err := fromModule("kubernetes", versionStamp(), commands...)
-	return []source{etcd, kwok, kubernetes}, err
+	return []source{etcd, kwok, kubernetes, helm, helm3}, err
 }
 
 // versionStamp sets what Kubernetes' release scripts would; clients refuse a server without it.
@@ -119,9 +129,23 @@ func fromConda(programs []string) source {
 		"kubernetes-server=" + kubernetesVersion, "kubernetes-client=" + kubernetesVersion, "kubernetes-helm=" + helmVersion,
 	}
 	return source{name: "conda", pins: strings.Join(packages, " "), programs: programs, steps: func(dir string) []step {
-		create := []string{"micromamba", "create", "--yes", "--quiet", "--prefix", dir, "--override-channels", "-c", "conda-forge"}
-		return []step{{title: "installing Kubernetes and Helm from conda-forge", command: append(create, packages...)}}
+		return []step{{title: "installing Kubernetes and Helm from conda-forge", command: condaCreate(dir, packages)}}
 	}}
+}
+
+// renderersFromConda has a prefix of its own, as both releases of Helm are one package.
+func renderersFromConda() source {
+	packages := []string{"kubernetes-helm=" + helm3Version, "kustomize=" + kustomizeVersion}
+	return source{name: "renderers", pins: strings.Join(packages, " "), programs: []string{"helm3", "kustomize"}, steps: func(dir string) []step {
+		return []step{
+			{title: "installing Helm 3 and kustomize from conda-forge", command: condaCreate(dir, packages)},
+			{title: "naming Helm 3", dir: filepath.Join(dir, "bin"), command: []string{"ln", "-s", "helm", "helm3"}},
+		}
+	}}
+}
+
+func condaCreate(prefix string, packages []string) []string {
+	return append([]string{"micromamba", "create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "-c", "conda-forge"}, packages...)
 }
 
 type goProgram struct{ name, pkg string }

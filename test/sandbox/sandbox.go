@@ -60,7 +60,7 @@ type Sandbox struct {
 	Server string
 	// Kubeconfig is the path of the administrator's kubeconfig.
 	Kubeconfig string
-	// Bin is a folder with kubectl and, if installed, helm.
+	// Bin is a folder with kubectl, kustomize, helm and helm3.
 	Bin string
 	// AuditLog is the path of the log that Options.Audit asks for.
 	AuditLog string
@@ -154,11 +154,9 @@ func (s *Sandbox) writeFiles() error {
 	if err := os.Mkdir(s.Bin, 0o700); err != nil {
 		return err
 	}
-	for _, name := range []string{"kubectl", "helm"} {
-		if program, ok := s.programs[name]; ok {
-			if err := os.Symlink(program, filepath.Join(s.Bin, name)); err != nil {
-				return err
-			}
+	for _, name := range []string{"kubectl", "kustomize", "helm", "helm3"} {
+		if err := os.Symlink(s.programs[name], filepath.Join(s.Bin, name)); err != nil {
+			return err
 		}
 	}
 	return nil
