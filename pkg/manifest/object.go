@@ -119,15 +119,15 @@ func isList(tree resource.Tree) bool {
 	})
 }
 
-// renderAdvice says how to render a kustomization or a Helm chart. For anything else it returns "".
+// renderAdvice says how to deploy a kustomization or a Helm chart. For anything else it returns "".
 func renderAdvice(tree resource.Tree, fileName string) string {
 	kindless := tree["kind"] == nil
 	switch {
 	case strings.HasPrefix(resource.String(tree, "apiVersion"), "kustomize.config.k8s.io/"),
 		kindless && strings.EqualFold(strings.TrimSuffix(fileName, filepath.Ext(fileName)), "kustomization"):
-		return "this is a kustomization; render its folder with kustomize first ('kubectl kustomize FOLDER') and pass the result with '-f -'"
+		return "this is a kustomization; deploy its folder with '-k FOLDER' (--kustomize) in place of -f"
 	case kindless && fileName == "Chart.yaml":
-		return "this is a Helm chart; render it first ('helm template NAME FOLDER') and pass the result with '-f -'"
+		return "this is a Helm chart; deploy its folder with '--chart FOLDER' in place of -f"
 	}
 	return ""
 }

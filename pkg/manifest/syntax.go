@@ -138,7 +138,7 @@ func (c *chunk) explain(line, last int, problem string) error {
 	return c.errorAt(max(min(line, number), 1), "%s", problem)
 }
 
-const foundTemplate = "found a template expression ({{ }}); render the file first, for example with 'helm template'"
+const foundTemplate = "found a template expression ({{ }}); deploy a Helm chart with --chart, and render other templates first"
 
 // foreignSyntax describes what a line has that YAML never allows, or returns "".
 func foreignSyntax(line []byte) string {

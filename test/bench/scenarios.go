@@ -39,7 +39,7 @@ func scenarios(scale float64) []scenario {
 	return []scenario{
 		startUp(), longValue(scaled(20000)), formats(scaled(1000)), manyCRDs(scaled(300)), manyApps(scaled(1000)),
 		inventory(scaled(1000)), versioned(scaled(500)), changeGroups(scaled(500)), yttRules(scaled(1000)),
-		appGroup(scaled(20)), toolsDiff(scaled(1000)), crowded(scaled(50000)),
+		appGroup(scaled(20)), toolsDiff(scaled(1000)), crowded(scaled(50000)), chartScenario(scaled(1000)),
 	}
 }
 
