@@ -10,15 +10,7 @@ import (
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
-var (
-	workloadKinds = []resource.GroupKind{
-		resource.Pod, resource.Deployment, resource.StatefulSet, resource.DaemonSet, resource.ReplicaSet, resource.Job, resource.CronJob,
-	}
-	podInputKinds = []resource.GroupKind{resource.ServiceAccount, resource.ConfigMap, resource.Secret}
-	skippedEvents = []string{"pre-delete", "post-delete", "pre-rollback", "post-rollback", "test", "test-success", "test-failure"}
-)
-
-func isWorkload(obj *resource.Object) bool { return slices.Contains(workloadKinds, obj.GroupKind()) }
+var skippedEvents = []string{"pre-delete", "post-delete", "pre-rollback", "post-rollback", "test", "test-success", "test-failure"}
 
 func hookEvents(obj *resource.Object) []string {
 	text, _ := obj.Annotation(resource.AnnotationHelmHook)
@@ -55,8 +47,8 @@ func hookPhase(obj *resource.Object, operation string) string {
 // helmOperation takes a deploy for an upgrade if one of the app's workloads is on the cluster already.
 func (g *Graph) helmOperation() string {
 	for _, node := range g.nodes {
-		if node.Action == config.Upsert && isWorkload(node.Object) && !node.Object.HasAnnotation(resource.AnnotationHelmHook) &&
-			(node.Passive || node.Object.ResourceVersion() != "") {
+		if node.Action == config.Upsert && node.Object.IsWorkload() && !node.Object.HasAnnotation(resource.AnnotationHelmHook) &&
+			(node.Passive || node.Exists) {
 			return "upgrade"
 		}
 	}
@@ -73,15 +65,15 @@ func (g *Graph) hookBundles() []bundle {
 		case "post":
 			post = append(post, i)
 		default:
-			if isWorkload(obj) {
+			if obj.IsWorkload() {
 				workloads = append(workloads, i)
 			}
 		}
 	}
 	return slices.Concat(g.hookInputs(slices.Concat(pre, post)), g.byWeight(pre), g.byWeight(post), []bundle{
-		builtIn("workloads follow Helm pre-install and pre-upgrade hooks", pre, workloads),
-		builtIn("Helm post-install and post-upgrade hooks follow workloads", workloads, post),
-		builtIn("Helm post hooks follow pre hooks", pre, post),
+		builtIn(requirement, "workloads follow Helm pre-install and pre-upgrade hooks", pre, workloads),
+		builtIn(requirement, "Helm post-install and post-upgrade hooks follow workloads", workloads, post),
+		builtIn(requirement, "Helm post hooks follow pre hooks", pre, post),
 	})
 }
 
@@ -96,58 +88,29 @@ func (g *Graph) byWeight(hooks []int) []bundle {
 	var bundles []bundle
 	var lighter []int
 	for _, weight := range slices.Sorted(maps.Keys(levels)) {
-		bundles = append(bundles, builtIn("Helm hooks go in the order of their weights", lighter, levels[weight]))
+		bundles = append(bundles, builtIn(requirement, "Helm hooks go in the order of their weights", lighter, levels[weight]))
 		lighter = levels[weight]
 	}
 	return bundles
 }
 
-// hookInputs puts a hook that runs Pods after the ServiceAccount, ConfigMap and Secret hooks that
+// hookInputs puts a hook that runs Pods after the ServiceAccount, ConfigMap, Secret and claim hooks that
 // its spec names. In plain weight order it could wait for ever for one of them.
 func (g *Graph) hookInputs(hooks []int) []bundle {
-	type namespacedName struct{ namespace, name string }
-	inputs := map[namespacedName][]int{}
+	byKey := map[resource.Key]int{}
 	for _, i := range hooks {
-		if obj := g.nodes[i].Object; slices.Contains(podInputKinds, obj.GroupKind()) {
-			at := namespacedName{obj.Namespace(), obj.Name()}
-			inputs[at] = append(inputs[at], i)
-		}
+		byKey[g.nodes[i].Object.Key()] = i
 	}
 	var bundles []bundle
 	for _, i := range hooks {
-		obj := g.nodes[i].Object
-		if !isWorkload(obj) {
-			continue
+		var inputs []int
+		for _, key := range g.nodes[i].Object.PodInputs() {
+			if input, found := byKey[key]; found {
+				inputs = append(inputs, input)
+			}
 		}
-		var named []int
-		for _, name := range inputNames(obj.Tree()["spec"], "") {
-			named = append(named, inputs[namespacedName{obj.Namespace(), name}]...)
-		}
-		slices.Sort(named)
-		bundles = append(bundles, builtIn("a Helm hook follows the hooks that its Pods use", slices.Compact(named), []int{i}))
+		slices.Sort(inputs)
+		bundles = append(bundles, builtIn(requirement, "a Helm hook follows the hooks that its Pods use", inputs, []int{i}))
 	}
 	return bundles
-}
-
-// inputNames returns the names of ServiceAccounts, ConfigMaps and Secrets within the value of a key of a workload's spec.
-func inputNames(value any, key string) []string {
-	var names []string
-	switch value := value.(type) {
-	case []any:
-		for _, item := range value {
-			names = append(names, inputNames(item, key)...)
-		}
-	case resource.Tree:
-		if strings.HasPrefix(key, "configMap") || strings.HasPrefix(key, "secret") || key == "imagePullSecrets" {
-			return []string{resource.String(value, "name"), resource.String(value, "secretName")}
-		}
-		for key, child := range value {
-			names = append(names, inputNames(child, key)...)
-		}
-	case string:
-		if key == "serviceAccountName" || key == "serviceAccount" {
-			names = append(names, value)
-		}
-	}
-	return names
 }

@@ -70,16 +70,15 @@ func (m *model) build(cfg *config.Config, prune order.Prune) bool {
 	if m.linkBindings(cfg, false, active) {
 		return false
 	}
+	toPassive := func(holder, member order.Node) bool { return !holder.Passive && member.Passive }
+	fromPassive := func(holder, _ order.Node) bool { return holder.Passive }
+	m.linkBindings(cfg, false, toPassive, fromPassive)
 	m.linkBindings(cfg, true, active)
+	m.linkBindings(cfg, true, toPassive, fromPassive)
 	m.link(false, func(holder, member order.Node) bool { return active(holder, member) && holder.Last && !member.Last })
 	m.link(false, func(holder, member order.Node) bool {
 		return active(holder, member) && holder.Action != member.Action && (holder.Action == config.Delete) == (prune == order.PruneLast)
 	})
-	for _, optional := range []bool{false, true} {
-		m.linkBindings(cfg, optional,
-			func(holder, member order.Node) bool { return !holder.Passive && member.Passive },
-			func(holder, _ order.Node) bool { return holder.Passive })
-	}
 	return true
 }
 

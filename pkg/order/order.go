@@ -5,7 +5,6 @@
 package order
 
 import (
-	"fmt"
 	"slices"
 	"sync"
 
@@ -19,8 +18,12 @@ type Node struct {
 	// Action is what the change does. A node without one has no links at all.
 	Action config.Action
 	// Passive marks an unchanged, ready object. It is done as soon as its predecessors are, so
-	// chains of rules pass through it, but its links give way to all others.
+	// chains of rules pass through it. Its links never make a cycle an error.
 	Passive bool
+	// Exists says that an upsert's object is on the cluster already.
+	Exists bool
+	// Pruned marks a delete that is part of a deploy.
+	Pruned bool
 	// Last puts the node after all others, except those that a rule puts after it.
 	Last bool
 	// After has nodes that stand in the way of this one's deletion. It waits for them, unless a user's rule says otherwise.
@@ -51,19 +54,26 @@ type Graph struct {
 // Build orders the nodes. It fails on a malformed group or rule, and on a cycle of mandatory rules.
 func Build(nodes []Node, cfg *config.Config, opts Options) (*Graph, error) {
 	g := &Graph{nodes: nodes, cfg: cfg}
-	mandatory, optional, defaults, err := g.ruleBundles()
+	rules, err := g.readRules()
 	if err != nil {
 		return nil, err
 	}
-	required := g.activePairs(mandatory)
+	// Nothing can be written before its Namespace or CRD exists. Once that does, a user's rule may go against the default.
+	created, existing := g.splitByMembers(g.activePairs(rules.prerequisites), func(n Node) bool { return !n.Exists })
+	required := slices.Concat(g.activePairs(rules.mandatory), created)
 	byPriority := slices.Concat(
 		required,
-		g.activePairs(optional),
+		g.passivePairs(rules.mandatory),
+		g.activePairs(rules.optional),
+		g.passivePairs(rules.optional),
+		existing,
+		g.tokenBundles(),
 		g.hookBundles(),
 		g.obstacleBundles(),
-		g.activePairs(defaults),
+		g.activePairs(rules.defaults),
+		g.finalizerBundles(),
 		g.closingBundles(opts.Prune),
-		g.passivePairs(slices.Concat(mandatory, optional, defaults)),
+		g.passivePairs(slices.Concat(rules.prerequisites, rules.defaults)),
 	)
 	g.network = connectAll(len(nodes), byPriority)
 	if components := g.cyclicComponents(); components != nil {
@@ -75,11 +85,22 @@ func Build(nodes []Node, cfg *config.Config, opts Options) (*Graph, error) {
 	return g, nil
 }
 
+// strength says how firmly a link holds once the graph is built.
+type strength uint8
+
+const (
+	// A preference gives way when a run would otherwise be stuck. See Run.Hasten.
+	preference strength = iota
+	// A requirement is a built-in order without which a change would fail or do harm.
+	requirement
+	userRule
+)
+
 // reason is why a bundle's pairs are linked.
 type reason struct {
 	rule, group string
 	origin      resource.Origin
-	isDefault   bool
+	strength    strength
 	// annotated says that each holder has the rule as an annotation, and so is its origin.
 	annotated bool
 }
@@ -93,8 +114,25 @@ type bundle struct {
 }
 
 // builtIn returns a bundle for a rule that is not written in any Config.
-func builtIn(rule string, first, then []int) bundle {
-	return bundle{reason: &reason{rule: rule, isDefault: true}, holders: then, members: first}
+func builtIn(strength strength, rule string, first, then []int) bundle {
+	return bundle{reason: &reason{rule: rule, strength: strength}, holders: then, members: first}
+}
+
+// splitByMembers splits each bundle into one whose members pass the test, and one with the rest.
+func (g *Graph) splitByMembers(bundles []bundle, test func(Node) bool) (passing, rest []bundle) {
+	for _, b := range bundles {
+		var yes, no []int
+		for _, member := range b.members {
+			if test(g.nodes[member]) {
+				yes = append(yes, member)
+			} else {
+				no = append(no, member)
+			}
+		}
+		passing = append(passing, bundle{b.reason, b.holders, yes, b.before})
+		rest = append(rest, bundle{b.reason, b.holders, no, b.before})
+	}
+	return passing, rest
 }
 
 func (g *Graph) activePairs(bundles []bundle) []bundle {
@@ -134,118 +172,6 @@ func (g *Graph) active(test func(Node) bool) []int {
 		}
 	}
 	return found
-}
-
-func (g *Graph) obstacleBundles() []bundle {
-	var bundles []bundle
-	for i, node := range g.nodes {
-		if len(node.After) > 0 {
-			bundles = append(bundles, builtIn("what stands in the way of a deletion goes first", slices.Sorted(slices.Values(node.After)), []int{i}))
-		}
-	}
-	return bundles
-}
-
-func (g *Graph) closingBundles(prune Prune) []bundle {
-	upserts := g.active(func(n Node) bool { return n.Action == config.Upsert })
-	deletes := g.active(func(n Node) bool { return n.Action == config.Delete })
-	pruning := builtIn("deletes follow creates and updates", upserts, deletes)
-	if prune == PruneFirst {
-		pruning = builtIn("creates and updates follow deletes", deletes, upserts)
-	}
-	others := g.active(func(n Node) bool { return !n.Last })
-	last := g.active(func(n Node) bool { return n.Last })
-	return []bundle{builtIn("what holds the app's record goes last", others, last), pruning}
-}
-
-// Link is one reason why a node waits.
-type Link struct {
-	// Rule is the change rule with its placeholders filled, or a sentence for a built-in order.
-	Rule string
-	// Origin is the binding or the annotated object that holds the rule, and zero for a built-in order.
-	Origin  resource.Origin
-	Default bool
-	Group   string
-	// After lists, ascending, the nodes that are waited for. A passive node stands for those that it waits for.
-	// Links share these lists, so they must not be changed.
-	After []int
-}
-
-// Links returns why a node waits, the strongest reason first.
-func (g *Graph) Links(node int) []Link {
-	var reasons []*reason
-	barriers := map[*reason][]int{}
-	for _, barrier := range g.previous[node] {
-		why := g.bundleOf(barrier).reason
-		if barriers[why] == nil {
-			reasons = append(reasons, why)
-		}
-		barriers[why] = append(barriers[why], barrier)
-	}
-	var links []Link
-	for _, why := range reasons {
-		after := g.heldBy(barriers[why])
-		if len(after) == 0 {
-			continue
-		}
-		link := Link{Rule: why.rule, Origin: why.origin, Default: why.isDefault, Group: why.group, After: after}
-		if why.annotated {
-			link.Origin = g.nodes[g.holder(node, barriers[why])].Object.Origin()
-		}
-		links = append(links, link)
-	}
-	return links
-}
-
-// heldBy returns the active nodes that the barriers wait for. It is cached, since
-// thousands of nodes may each wait for the same thousands.
-func (g *Graph) heldBy(barriers []int) []int {
-	key := fmt.Sprint(barriers)
-	known, _ := g.held.Load(key)
-	nodes, found := known.([]int)
-	if !found {
-		nodes = g.nodesBefore(barriers, func(i int) bool { return !g.nodes[i].Passive })
-		g.held.Store(key, nodes)
-	}
-	return nodes
-}
-
-// Before returns, ascending, all that the Links of these nodes wait for. It takes one walk, where
-// asking for each node's Links takes as many as there are nodes.
-func (g *Graph) Before(nodes []int) []int {
-	var barriers []int
-	for _, node := range nodes {
-		barriers = append(barriers, g.previous[node]...)
-	}
-	return g.heldBy(barriers)
-}
-
-// holder returns a node that has the rule by which the barriers hold back the given node.
-func (g *Graph) holder(node int, barriers []int) int {
-	if !g.bundleOf(barriers[0]).before {
-		return node
-	}
-	return g.nodesBefore(barriers, func(int) bool { return true })[0]
-}
-
-// nodesBefore walks back from the barriers, and returns the first nodes that end the walk.
-func (g *Graph) nodesBefore(barriers []int, ends func(node int) bool) []int {
-	var found []int
-	seen := map[int]bool{}
-	for stack := slices.Clone(barriers); len(stack) > 0; {
-		vertex := stack[len(stack)-1]
-		stack = stack[:len(stack)-1]
-		switch {
-		case seen[vertex]:
-		case g.isNode(vertex) && ends(vertex):
-			found = append(found, vertex)
-		default:
-			seen[vertex] = true
-			stack = append(stack, g.previous[vertex]...)
-		}
-	}
-	slices.Sort(found)
-	return slices.Compact(found)
 }
 
 // Groups returns the sorted names of the change groups that a node is in.

@@ -45,9 +45,11 @@ func upsert(kind, name string, annotations ...string) order.Node {
 	return order.Node{Object: obj, Action: config.Upsert}
 }
 
-func deleted(node order.Node) order.Node { node.Action = config.Delete; return node }
-func passive(node order.Node) order.Node { node.Passive = true; return node }
-func last(node order.Node) order.Node    { node.Last = true; return node }
+func deleted(node order.Node) order.Node  { node.Action = config.Delete; return node }
+func passive(node order.Node) order.Node  { node.Passive = true; return node }
+func existing(node order.Node) order.Node { node.Exists = true; return node }
+func pruned(node order.Node) order.Node   { node.Pruned = true; return deleted(node) }
+func last(node order.Node) order.Node     { node.Last = true; return node }
 
 // waves returns the nodes' names, with " | " between waves.
 func waves(t *testing.T, nodes []order.Node, opts order.Options) string {
@@ -93,8 +95,13 @@ func TestWaves(t *testing.T) {
 		"volumes":            []any{resource.Tree{"name": "other", "configMap": resource.Tree{"name": "settings"}}},
 	}, "spec", "template", "spec")
 	migration := upsert("Job", "migrate", hook, "post-install,pre-upgrade")
-	running := upsert("Deployment", "web")
-	running.Object = running.Object.With("12", "metadata", "resourceVersion")
+	running := existing(upsert("Deployment", "web"))
+	token := upsert("Secret", "token", "kubernetes.io/service-account.name", "robot")
+	token.Object = token.Object.With("kubernetes.io/service-account-token", "type")
+	finalized := func(node order.Node) order.Node {
+		node.Object = node.Object.With([]any{"example.test/clean"}, "metadata", "finalizers")
+		return deleted(node)
+	}
 
 	for name, tt := range map[string]struct {
 		nodes []order.Node
@@ -117,10 +124,21 @@ func TestWaves(t *testing.T) {
 			upsert("Job", "a", group, "a", rule, "upsert after upserting b"), upsert("Job", "c"),
 			passive(upsert("Job", "b", group, "b", rule, "upsert after upserting a")),
 		}, want: "a c"},
-		"an unchanged object displaces no default": {nodes: []order.Node{
+		"rules beat a default through an unchanged object": {nodes: []order.Node{
 			upsert("Job", "a", group, "a"), passive(upsert("Job", "b", group, "b", rule, "upsert after upserting a")),
 			upsert("ConfigMap", "c", rule, "upsert after upserting b"),
-		}, want: "c | a"},
+		}, want: "a | c"},
+		"a rule beats the default for a namespace that exists": {nodes: []order.Node{
+			existing(upsert("Namespace", "shop", rule, "upsert after upserting a")), upsert("Job", "a", group, "a"), upsert("Job", "b"),
+		}, want: "a | shop | b"},
+		"a token follows its account": {nodes: []order.Node{token, upsert("ServiceAccount", "robot")}, want: "robot | token"},
+		"what has a finalizer goes before its operator": {nodes: []order.Node{
+			deleted(upsert("Deployment", "operator")), deleted(upsert("ServiceAccount", "account")), finalized(upsert("Gadget", "gadget")),
+			finalized(upsert("Service", "balancer")), deleted(upsert("Gadget", "plain")),
+		}, want: "gadget balancer plain | operator account"},
+		"a pruned workload goes before what it may use": {nodes: []order.Node{
+			pruned(upsert("ConfigMap", "settings")), pruned(upsert("Deployment", "web")), pruned(upsert("Gadget", "gadget")),
+		}, want: "web gadget | settings"},
 		"the record's namespace goes last": {nodes: []order.Node{
 			last(deleted(upsert("Namespace", "shop", group, "ns"))), deleted(upsert("ConfigMap", "a")),
 			deleted(upsert("Namespace", "later", rule, "delete after deleting ns")),
@@ -206,6 +224,30 @@ func TestDoneTwiceReleasesNothingEarly(t *testing.T) {
 	assert.Empty(t, run.Ready())
 	run.Done(1)
 	assert.Equal(t, []int{2}, run.Ready())
+}
+
+func TestHastenWaivesOnlyTheDefaultOrder(t *testing.T) {
+	graph, err := order.Build([]order.Node{
+		upsert("ConfigMap", "stuck"),
+		upsert("Job", "backup", group, "backup"),
+		passive(upsert("Job", "between", group, "between", rule, "upsert after upserting backup")),
+		deleted(upsert("Service", "old", rule, "delete after upserting between")),
+		deleted(upsert("Service", "other")),
+	}, config.Default(), order.Options{})
+	require.NoError(t, err)
+	assert.Equal(t, []int{1}, graph.Requires(3))
+	assert.True(t, graph.Awaited(1))
+	assert.False(t, graph.Awaited(0))
+
+	run := graph.Start()
+	assert.Equal(t, []int{0}, run.Ready())
+	run.Hasten(3)
+	run.Hasten(3)
+	assert.Equal(t, []int{1}, run.Ready())
+	run.Done(1)
+	assert.Equal(t, []int{3}, run.Ready())
+	run.Done(0)
+	assert.Equal(t, []int{4}, run.Ready())
 }
 
 func TestSkippedHook(t *testing.T) {

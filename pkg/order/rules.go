@@ -23,9 +23,15 @@ type ruleReader struct {
 	members map[target][]int
 }
 
-// ruleBundles returns the bundles of all change rules, each list with its strongest first:
-// the mandatory ones, the user's optional ones and the optional defaults.
-func (g *Graph) ruleBundles() (mandatory, optional, defaults []bundle, err error) {
+// ruleSet has the bundles of all change rules, each list with its strongest first.
+type ruleSet struct {
+	// mandatory and optional are the user's.
+	mandatory, optional []bundle
+	// prerequisites are the default bindings without ignoreIfCyclical, and defaults the others.
+	prerequisites, defaults []bundle
+}
+
+func (g *Graph) readRules() (ruleSet, error) {
 	r := ruleReader{nodes: g.nodes, members: map[target][]int{}}
 	// A passive node matters only between two active ones.
 	usePassive := len(g.active(func(Node) bool { return true })) > 1
@@ -40,24 +46,36 @@ func (g *Graph) ruleBundles() (mandatory, optional, defaults []bundle, err error
 			r.bound = append(r.bound, i)
 		}
 		if err := r.readNode(i, bindings, &annotated); err != nil {
-			return nil, nil, nil, err
+			return ruleSet{}, err
 		}
 	}
-	mandatory = annotated.bundles(r.members)
+	rules := ruleSet{mandatory: annotated.bundles(r.members)}
 	for _, binding := range slices.Backward(g.cfg.ChangeRuleBindings) {
 		bundles, err := r.readBinding(binding)
 		switch {
 		case err != nil:
-			return nil, nil, nil, err
-		case !binding.IgnoreIfCyclical:
-			mandatory = append(mandatory, bundles...)
+			return ruleSet{}, err
+		case binding.Default && binding.IgnoreIfCyclical:
+			rules.defaults = append(rules.defaults, bundles...)
 		case binding.Default:
-			defaults = append(defaults, bundles...)
+			rules.prerequisites = append(rules.prerequisites, bundles...)
+		case binding.IgnoreIfCyclical:
+			rules.optional = append(rules.optional, bundles...)
 		default:
-			optional = append(optional, bundles...)
+			rules.mandatory = append(rules.mandatory, bundles...)
 		}
 	}
-	return mandatory, optional, defaults, nil
+	return rules, nil
+}
+
+func strengthOf(binding config.RuleBinding) strength {
+	switch {
+	case !binding.Default:
+		return userRule
+	case binding.IgnoreIfCyclical:
+		return preference
+	}
+	return requirement
 }
 
 // readNode notes a node's groups, and the rules in its annotations.
@@ -80,7 +98,7 @@ func (r *ruleReader) readNode(i int, bindings []config.GroupBinding, annotated *
 			return annotationError(node.Object, annotation, err)
 		}
 		if rule.Action == node.Action {
-			annotated.add(rule, i, reason{annotated: true})
+			annotated.add(rule, i, reason{annotated: true, strength: userRule})
 		}
 	}
 	return nil
@@ -107,7 +125,7 @@ func (r *ruleReader) readBinding(binding config.RuleBinding) ([]bundle, error) {
 				return nil, err
 			}
 			rule.Group = group
-			found.add(rule, i, reason{origin: binding.Origin, isDefault: binding.Default})
+			found.add(rule, i, reason{origin: binding.Origin, strength: strengthOf(binding)})
 		}
 	}
 	return found.bundles(r.members), nil

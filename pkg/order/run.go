@@ -8,12 +8,13 @@ type Run struct {
 	// blockers counts each vertex's unfinished predecessors.
 	blockers []int
 	done     []bool
+	hastened map[int]bool
 	ready    []int
 }
 
 // Start begins a pass in which no node is done.
 func (g *Graph) Start() *Run {
-	r := &Run{graph: g, blockers: make([]int, len(g.previous)), done: make([]bool, len(g.previous))}
+	r := &Run{graph: g, blockers: make([]int, len(g.previous)), done: make([]bool, len(g.previous)), hastened: map[int]bool{}}
 	for vertex, previous := range g.previous {
 		r.blockers[vertex] = len(previous)
 	}
@@ -40,10 +41,36 @@ func (r *Run) Done(node int) {
 	}
 	r.done[node] = true
 	for _, next := range r.graph.next[node] {
-		r.blockers[next]--
-		if r.blockers[next] == 0 {
-			r.release(next)
+		if !r.hastened[next] || !r.graph.isPreference(node) {
+			r.unblock(next)
 		}
+	}
+}
+
+// Hasten frees a node from the default order, and likewise all that it Requires. Users' rules still hold.
+func (r *Run) Hasten(node int) {
+	for _, vertex := range append(r.graph.reach(node, r.graph.previous, requirement), node) {
+		if !r.graph.isNode(vertex) || r.hastened[vertex] {
+			continue
+		}
+		r.hastened[vertex] = true
+		waived := slices.DeleteFunc(slices.Clone(r.graph.previous[vertex]), func(barrier int) bool {
+			return r.done[barrier] || !r.graph.isPreference(barrier)
+		})
+		for range waived {
+			r.unblock(vertex)
+		}
+	}
+}
+
+func (g *Graph) isPreference(vertex int) bool {
+	return !g.isNode(vertex) && g.bundleOf(vertex).strength == preference
+}
+
+func (r *Run) unblock(vertex int) {
+	r.blockers[vertex]--
+	if r.blockers[vertex] == 0 {
+		r.release(vertex)
 	}
 }
 
