@@ -129,7 +129,7 @@ func WebhookUnreachable(err error) bool {
 	status, _ := Status(err)
 	return strings.Contains(status.Message, "failed calling webhook") ||
 		strings.Contains(status.Message, "failed calling admission webhook") ||
-		strings.Contains(status.Message, "conversion webhook for")
+		ConversionFailed(err)
 }
 
 // Refused reports whether a failed write certainly changed nothing.

@@ -50,7 +50,8 @@ func (c *Client) retry(ctx context.Context, r *request, attempt func() error) er
 		if state.firstFailure.IsZero() {
 			state.firstFailure = time.Now()
 		}
-		if !c.shouldRetry(r, &state, err) {
+		again := c.shouldRetry(r, &state, err) || time.Since(state.firstFailure) <= faultTimeout && remedied(ctx, err)
+		if !again {
 			return err
 		}
 		pause := backoff.Next()
@@ -59,7 +60,7 @@ func (c *Client) retry(ctx context.Context, r *request, attempt func() error) er
 		}
 		state.paused += pause
 		if time.Since(state.firstFailure)+pause > retryNoticeDelay {
-			c.reportWait(fmt.Sprintf("Retrying %s %s: %s", r.method, r.path, retryReason(err)))
+			c.ReportWait(fmt.Sprintf("Retrying %s %s: %s", r.method, r.path, retryReason(err)))
 		}
 		if err := Sleep(ctx, pause+rand.N(pause/4)); err != nil {
 			return err
@@ -124,7 +125,8 @@ const (
 	replyNoticeDelay = 10 * time.Second
 )
 
-func (c *Client) reportWait(text string) {
+// ReportWait passes a text to Options.OnWait, unless another was passed a moment ago.
+func (c *Client) ReportWait(text string) {
 	if c.options.OnWait != nil {
 		c.waitNotices.Do(func() { c.options.OnWait(text) })
 	}
@@ -132,5 +134,5 @@ func (c *Client) reportWait(text string) {
 
 // reportWaitAfter reports a wait unless the timer is stopped first.
 func (c *Client) reportWaitAfter(delay time.Duration, text string) *time.Timer {
-	return time.AfterFunc(delay, func() { c.reportWait(text) })
+	return time.AfterFunc(delay, func() { c.ReportWait(text) })
 }

@@ -67,7 +67,7 @@ func (e *Executor) dryRun(ctx context.Context, change *plan.RawChange) (unchecke
 		return "its namespace does not exist yet", nil
 	}
 	w := &writer{Executor: e, change: change, subject: subject, mode: cluster.StrictDryRun}
-	if err := w.apply(ctx); err != nil {
+	if err := w.checkAddressClash(ctx, w.apply(ctx)); err != nil {
 		return e.coming.explain(subject, err), err
 	}
 	return "", nil

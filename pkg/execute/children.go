@@ -1,99 +1,133 @@
 package execute
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/davit-deploy/davit/pkg/cluster"
 	"github.com/davit-deploy/davit/pkg/parallel"
-	"github.com/davit-deploy/davit/pkg/plan"
 	"github.com/davit-deploy/davit/pkg/readiness"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
-// refreshState keeps one refresh in flight at a time.
-type refreshState uint8
-
-const (
-	refreshIdle refreshState = iota
-	refreshRunning
-	// refreshRepeat: another refresh was asked for while one was running.
-	refreshRepeat
-)
-
-// refreshChildren reads the ReplicaSets, Pods and claims of the awaited objects, and then reports
-// progress. Few runs wait long enough to need them, so they are listed on demand and not watched.
-func (s *scheduler) refreshChildren() {
-	if s.refresh != refreshIdle {
-		s.refresh = refreshRepeat
-		return
-	}
-	s.refresh = refreshRunning
-	parents := slices.DeleteFunc(slices.Clone(s.waits), func(t *task) bool { return t.change.Wait != plan.WaitReconcile })
-	go func() {
-		children := s.listChildren(s.readCtx, subjectsOf(parents))
-		s.post(func() { s.childrenListed(parents, children) })
-	}()
-}
-
-func (s *scheduler) childrenListed(parents []*task, children [][]*resource.Object) {
-	for i, t := range parents {
-		t.wait.children = children[i]
-		t.wait.stale = t.wait.stale || t.wait.readiness.Status == readiness.Ongoing
-	}
-	for _, t := range s.waits {
-		if t.state != awaited {
-			continue
-		}
-		if t.wait.stale {
-			s.judge(t)
-		}
-		if t.wait.readiness.Status == readiness.Ongoing && !s.stopping {
-			s.report(t)
-		}
-	}
-	repeat := s.refresh == refreshRepeat
-	s.refresh = refreshIdle
-	if repeat {
-		s.refreshChildren()
-	}
-}
-
-// listChildren returns each parent's associated resources, in reverse order of description. They
-// only explain a wait, so those that cannot be read are left out.
+// listChildren returns each parent's ReplicaSets, Pods and claims, in reverse order of description.
+// A wait can do without them, so those that cannot be read are left out.
 func (e *Executor) listChildren(ctx context.Context, parents []*resource.Object) [][]*resource.Object {
-	var queries []cluster.Query
+	children, _ := e.findChildren(ctx, parents, readiness.ChildKinds, cluster.Query{Once: true})
+	for _, siblings := range children {
+		slices.SortFunc(siblings, func(a, b *resource.Object) int { return strings.Compare(b.String(), a.String()) })
+	}
+	return children
+}
+
+// childQuery finds children of one kind. Without a selector, it goes by the app's label.
+type childQuery struct {
+	kind                resource.GroupKind
+	namespace, selector string
+}
+
+// findChildren lists the given kinds for each parent, with the options of the pattern. It returns
+// what it could read, and the first error other than a lack of rights.
+func (e *Executor) findChildren(
+	ctx context.Context, parents []*resource.Object, kindsOf func(*resource.Object) []resource.GroupKind, pattern cluster.Query,
+) ([][]*resource.Object, error) {
+	namespaces := map[childQuery][]string{}
+	var queries []childQuery
 	for _, parent := range parents {
-		for _, kind := range readiness.ChildKinds(parent) {
-			query, _ := e.App.Scope(kind, parent.Namespace())
-			query.Once = true
-			same := func(other cluster.Query) bool {
-				return other.API.Kind == query.API.Kind && other.Namespace == query.Namespace
-			}
-			if !slices.ContainsFunc(queries, same) {
+		for _, kind := range kindsOf(parent) {
+			query := e.childQuery(parent, kind)
+			if namespaces[query] == nil {
 				queries = append(queries, query)
+			}
+			if !slices.Contains(namespaces[query], parent.Namespace()) {
+				namespaces[query] = append(namespaces[query], parent.Namespace())
 			}
 		}
 	}
 	lists := make([][]*resource.Object, len(queries))
-	_ = parallel.Each(queries, e.Options.WaitConcurrency, func(i int, query cluster.Query) error {
-		list, _ := e.Cluster.List(ctx, query)
-		lists[i] = list.Items
+	errs := make([]error, len(queries))
+	panicked := parallel.Each(queries, e.Options.WaitConcurrency, func(i int, query childQuery) error {
+		lists[i], errs[i] = e.runChildQuery(ctx, query, namespaces[query], pattern)
 		return nil
 	})
+	return assignChildren(parents, slices.Concat(lists...)), cmp.Or(append(errs, panicked)...)
+}
+
+func (e *Executor) childQuery(parent *resource.Object, kind resource.GroupKind) childQuery {
+	if selector := ownSelector(parent); selector != "" {
+		return childQuery{kind: kind, namespace: parent.Namespace(), selector: selector}
+	}
+	scope, _ := e.App.Scope(kind, parent.Namespace())
+	return childQuery{kind: kind, namespace: scope.Namespace}
+}
+
+func (e *Executor) runChildQuery(ctx context.Context, child childQuery, namespaces []string, query cluster.Query) ([]*resource.Object, error) {
+	scope, _ := e.App.Scope(child.kind, child.namespace)
+	query.API = scope.API
+	query.Namespace = child.namespace
+	query.Labels = cmp.Or(child.selector, scope.Labels)
+	list, err := e.Cluster.List(ctx, query)
+	if !apierrors.IsForbidden(err) {
+		return list.Items, err
+	}
+	if child.namespace != "" {
+		return nil, nil
+	}
+	var items []*resource.Object
+	for _, namespace := range namespaces {
+		child.namespace = namespace
+		found, err := e.runChildQuery(ctx, child, nil, query)
+		if err != nil {
+			return nil, err
+		}
+		items = append(items, found...)
+	}
+	return items, nil
+}
+
+// ownSelector returns the selector of a workload whose Pods lack the app's labels, as after an adoption, and else "".
+func ownSelector(workload *resource.Object) string {
+	template := workload.PodTemplate()
+	if template == nil || resource.Has(template, "metadata", "labels", resource.LabelAssociation) {
+		return ""
+	}
+	return workload.PodSelector()
+}
+
+func assignChildren(parents, objects []*resource.Object) [][]*resource.Object {
+	seen := map[resource.Key]bool{}
+	objects = slices.DeleteFunc(objects, func(obj *resource.Object) bool {
+		repeated := seen[obj.Key()]
+		seen[obj.Key()] = true
+		return repeated
+	})
 	byAssociation := map[string][]*resource.Object{}
-	for _, child := range slices.Concat(lists...) {
-		association, _ := child.Label(resource.LabelAssociation)
-		byAssociation[association] = append(byAssociation[association], child)
+	for _, obj := range objects {
+		if association, found := obj.Label(resource.LabelAssociation); found {
+			byAssociation[association] = append(byAssociation[association], obj)
+		}
 	}
 	children := make([][]*resource.Object, len(parents))
 	for i, parent := range parents {
+		if ownSelector(parent) != "" {
+			children[i] = slices.DeleteFunc(slices.Clone(objects), func(obj *resource.Object) bool { return !descendsFrom(obj, parent) })
+			continue
+		}
 		association, _ := parent.Label(resource.LabelAssociation)
-		children[i] = slices.DeleteFunc(slices.Clone(byAssociation[association]), func(child *resource.Object) bool {
-			return association == "" || child.Key() == parent.Key()
-		})
-		slices.SortFunc(children[i], func(a, b *resource.Object) int { return strings.Compare(b.String(), a.String()) })
+		children[i] = slices.DeleteFunc(slices.Clone(byAssociation[association]), func(obj *resource.Object) bool { return obj.Key() == parent.Key() })
 	}
 	return children
+}
+
+// descendsFrom reports whether an object belongs to the workload, or to a ReplicaSet that is named after it.
+func descendsFrom(obj, workload *resource.Object) bool {
+	return obj.OwnedBy(workload) || slices.ContainsFunc(obj.Owners(), func(owner resource.Owner) bool {
+		hash, named := strings.CutPrefix(owner.Name, workload.Name()+"-")
+		sameNamespace := obj.Namespace() == workload.Namespace()
+		return sameNamespace && owner.Kind == resource.ReplicaSet.Kind && named && !strings.Contains(hash, "-")
+	})
 }

@@ -43,7 +43,7 @@ func (s *scheduler) explain(ctx context.Context) error {
 		about = append(about, f.about...)
 	}
 	shown := about[:min(len(about), maxDiagnosed)]
-	children := s.listChildren(ctx, subjectsOf(shown))
+	children := s.listChildren(ctx, objectsOf(shown))
 	causes := make([]string, len(shown))
 	_ = parallel.Each(shown, len(shown), func(i int, t *task) error {
 		causes[i] = s.diagnose(ctx, t, children[i])
@@ -91,6 +91,7 @@ func (s *scheduler) diagnose(ctx context.Context, t *task, children []*resource.
 	if t.failedBeforeRun() {
 		lines = append(lines, "The failure predates this run")
 	}
+	lines = append(lines, stuckPodAdvice(t.outcome.Object, children)...)
 	lines = append(lines, s.events(ctx, t.outcome.Object)...)
 	pods := 0
 	for _, child := range append(children, t.outcome.Object) {

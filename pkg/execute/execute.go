@@ -59,6 +59,8 @@ type Options struct {
 	ApplyTimeout, ApplyInterval time.Duration
 	// WaitTimeout bounds the time since a change last finished, ResourceTimeout the wait for each.
 	WaitTimeout, ResourceTimeout time.Duration
+	// ImageTimeout is how long a new Pod may fail to pull an image. A negative one is no limit.
+	ImageTimeout time.Duration
 	// WaitInterval is the time between progress reports, and between polls where watching is not allowed.
 	WaitInterval time.Duration
 	// These finish the changes that do not depend on a failed one, and then report all failures.
@@ -68,6 +70,7 @@ type Options struct {
 // The defaults of Options.
 const (
 	DefaultTimeout       = 15 * time.Minute
+	DefaultImageTimeout  = time.Minute
 	DefaultApplyInterval = time.Second
 	DefaultWaitInterval  = 3 * time.Second
 )
@@ -78,6 +81,7 @@ func (o Options) withDefaults() Options {
 	o.ApplyTimeout = cmp.Or(o.ApplyTimeout, DefaultTimeout)
 	o.ApplyInterval = cmp.Or(o.ApplyInterval, DefaultApplyInterval)
 	o.WaitTimeout = cmp.Or(o.WaitTimeout, DefaultTimeout)
+	o.ImageTimeout = cmp.Or(o.ImageTimeout, DefaultImageTimeout)
 	o.WaitInterval = cmp.Or(o.WaitInterval, DefaultWaitInterval)
 	return o
 }
@@ -92,6 +96,8 @@ type Executor struct {
 	Judge   readiness.Judge
 	// WithoutInventory says that the outcomes' fingerprints will not be stored.
 	WithoutInventory bool
+	// Exemptions get writes past the app's own webhooks while those are down. The caller ends them.
+	Exemptions *Exemptions
 	// Emit receives the events of Run, from one goroutine.
 	Emit func(Event)
 

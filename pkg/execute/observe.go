@@ -1,8 +1,9 @@
 package execute
 
 import (
+	"time"
+
 	"github.com/davit-deploy/davit/pkg/cluster"
-	"github.com/davit-deploy/davit/pkg/parallel"
 	"github.com/davit-deploy/davit/pkg/plan"
 	"github.com/davit-deploy/davit/pkg/readiness"
 	"github.com/davit-deploy/davit/pkg/resource"
@@ -16,6 +17,8 @@ type watchKey struct {
 type watch struct {
 	query cluster.Query
 	ended bool
+	// lastEvent is when it last showed a sign of life.
+	lastEvent time.Time
 }
 
 func (w *watch) covers(t *task) bool {
@@ -34,41 +37,49 @@ func (s *scheduler) follow(t *task) {
 		t.wait.source = fromPolling
 	case w == nil:
 		s.watches[key] = &watch{query: query}
-		go s.runWatch(s.watches[key], since)
+		s.startWatch(s.watches[key], since)
 	}
 	if t.wait.source != fromWatch {
-		s.poll(t)
+		s.poll(t, t.backoff.Next())
 	}
 }
 
-func (s *scheduler) runWatch(w *watch, since string) {
-	// Whatever ends the watch, polling takes over, and reports an error if it meets one too.
-	_ = parallel.Guard(func() error {
+func (s *scheduler) startWatch(w *watch, since string) {
+	run := func() error {
 		return s.Cluster.Watch(s.readCtx, w.query, since, func(event cluster.WatchEvent) {
 			s.post(func() { s.watched(w, event) })
 		})
-	})
-	s.post(func() {
+	}
+	// Whatever ends the watch, polling takes over, and reports an error if it meets one too.
+	s.inBackground(run, func(error) {
 		w.ended = true
 		for _, t := range s.waits {
 			if w.covers(t) && t.wait.source != fromPolling {
 				t.wait.source = fromPolling
-				s.poll(t)
+				s.poll(t, t.backoff.Next())
 			}
 		}
 	})
 }
 
 func (s *scheduler) watched(w *watch, event cluster.WatchEvent) {
-	if event.Object == nil {
-		s.listed(w, event.Listed)
+	w.lastEvent = time.Now()
+	if event.Object != nil {
+		s.observe(s.byKey[event.Object.Key()], observation{event.Object, event.Deleted})
 		return
 	}
-	s.observe(s.byKey[event.Object.Key()], observation{event.Object, event.Deleted})
+	// The watch has started afresh, so it will never tell of what was deleted in the meantime.
+	for _, t := range s.listed(w, event.Listed) {
+		if t.outcome.Applied {
+			s.missing(t, t.backoff.Next())
+		} else {
+			t.wait.source = fromGetThenWatch
+		}
+	}
 }
 
-// listed takes in a full list of what a watch covers.
-func (s *scheduler) listed(w *watch, objects []*resource.Object) {
+// listed takes in a full list of what a watch covers, and returns the unfinished tasks whose objects it lacks.
+func (s *scheduler) listed(w *watch, objects []*resource.Object) (absent []*task) {
 	found := map[*task]bool{}
 	for _, obj := range objects {
 		t := s.byKey[obj.Key()]
@@ -76,71 +87,82 @@ func (s *scheduler) listed(w *watch, objects []*resource.Object) {
 		s.observe(t, observation{object: obj})
 	}
 	for _, t := range s.tasks {
-		switch {
-		case !w.covers(t) || found[t] || t.state == finished || t.wait.source == fromPolling:
-		case !t.outcome.Applied:
-			t.wait.source = fromGetThenWatch
-		case t.change.Wait == plan.WaitDelete:
-			// It existed before the list was made, so it is gone.
-			t.outcome.Gone = true
-			t.wait.stale = true
-		default:
-			s.poll(t) // its write may be newer than the list
+		if w.covers(t) && !found[t] && t.state != finished && t.wait.source != fromPolling {
+			absent = append(absent, t)
 		}
 	}
+	return absent
+}
+
+// missing deals with an applied task whose object a list lacks. What is to be deleted existed before
+// the list was made, so it is gone. What was written may be newer than the list, and is read after the pause.
+func (s *scheduler) missing(t *task, pause time.Duration) {
+	if t.change.Wait != plan.WaitDelete {
+		s.poll(t, pause)
+		return
+	}
+	t.outcome.Gone = true
+	t.wait.stale = true
 }
 
 // observe takes in a version of a task's object. The task is nil for an object that is not in the plan.
 func (s *scheduler) observe(t *task, observed observation) {
-	if t == nil || t.state == finished {
+	if t == nil || t.wait.observed.object != nil && older(observed.object, t.wait.observed.object) {
 		return
 	}
 	t.wait.observed = observed
+	if t.state == finished {
+		s.checkStillLive(t)
+		return
+	}
 	t.wait.stale = true
 	if !t.outcome.Applied {
 		return
 	}
 	t.updateObject()
 	if readiness.NeedsChildren(t.subject) {
-		s.refreshChildren()
+		s.requestRefresh(refreshChildren)
 	}
 }
 
 // poll reads a task's object once, after a pause.
-func (s *scheduler) poll(t *task) {
+func (s *scheduler) poll(t *task, pause time.Duration) {
 	api, _ := s.App.API(t.subject)
-	pause := t.backoff.Next()
 	if t.wait.source == fromGetThenWatch {
 		t.wait.source = fromWatch
 	}
-	go func() {
-		var obj *resource.Object
-		err := parallel.Guard(func() (err error) {
-			if err := cluster.Sleep(s.readCtx, pause); err != nil {
-				return err
-			}
-			s.pollSlots <- struct{}{}
-			defer func() { <-s.pollSlots }()
-			obj, err = s.Cluster.Get(s.readCtx, api, t.subject.Namespace(), t.subject.Name())
+	var obj *resource.Object
+	get := func() (err error) {
+		if err := cluster.Sleep(s.readCtx, pause); err != nil {
 			return err
-		})
-		s.post(func() { s.polled(t, obj, err) })
-	}()
+		}
+		s.pollSlots <- struct{}{}
+		defer func() { <-s.pollSlots }()
+		obj, err = s.Cluster.Get(s.readCtx, api, t.subject.Namespace(), t.subject.Name())
+		return err
+	}
+	s.inBackground(get, func(err error) { s.polled(t, obj, err) })
 }
 
 func (s *scheduler) polled(t *task, obj *resource.Object, err error) {
 	switch {
-	case t.wait.readiness.Status != readiness.Ongoing:
+	case !t.waiting() || t.outcome.Gone:
 	case err != nil:
-		t.wait.stale = false
-		t.wait.readiness = readiness.State{Status: readiness.Errored, Message: s.apiError("Getting", t.subject, err).Error()}
-	case obj == nil:
-		t.outcome.Gone = true
-		t.wait.stale = true
+		t.endWait(s.apiError("Getting", t.subject, err))
 	default:
-		s.observe(t, observation{object: obj})
-		if t.wait.source == fromPolling {
-			s.poll(t)
+		s.got(t, obj)
+		if obj != nil && t.wait.source == fromPolling {
+			s.poll(t, t.backoff.Next())
 		}
 	}
+}
+
+// got takes in the answer to a get, which is nil for an object that does not exist.
+func (s *scheduler) got(t *task, obj *resource.Object) {
+	if obj != nil {
+		s.observe(t, observation{object: obj})
+		return
+	}
+	t.outcome.Gone = true
+	t.wait.stale = true
 }

@@ -116,7 +116,7 @@ func quotaUsage(obj *resource.Object) []resource.Tree {
 }
 
 func (w *writer) awaitGone(ctx context.Context, old *resource.Object) error {
-	deadline := time.Now().Add(w.Options.WaitTimeout)
+	start := time.Now()
 	backoff := cluster.Backoff{First: firstPause, Max: w.Options.ApplyInterval}
 	for {
 		current, err := w.get(ctx)
@@ -126,8 +126,10 @@ func (w *writer) awaitGone(ctx context.Context, old *resource.Object) error {
 		case current == nil || current.UID() != old.UID():
 			w.outcome.Gone = true
 			return nil
-		case time.Now().After(deadline):
+		case time.Since(start) > w.Options.WaitTimeout:
 			return fmt.Errorf("Timed out waiting after %s for the old object to go: %s", w.Options.WaitTimeout, readiness.Deleting(current).Message)
+		case time.Since(start) > time.Second:
+			reportProgress(ctx, "Waiting for the old object to go: "+readiness.Deleting(current).Message)
 		}
 		if err := backoff.Wait(ctx); err != nil {
 			return err

@@ -47,9 +47,12 @@ type scheduler struct {
 	watches map[watchKey]*watch
 	// pollSlots limits the polls in flight.
 	pollSlots chan struct{}
-	refresh   refreshState
-	// nextTick is when progress is reported next.
-	nextTick time.Time
+	refresh   refresher
+	oldPods   oldPods
+	// deletes has the tasks that delete an object.
+	deletes []*task
+	// nextTick is when the awaited objects are read again, and nextRetryCheck when the retries are looked into.
+	nextTick, nextRetryCheck time.Time
 	// announced is the last Waiting event.
 	announced Event
 
@@ -80,6 +83,9 @@ func newScheduler(writeCtx, readCtx context.Context, e *Executor) *scheduler {
 		if change == e.appNamespace {
 			t.outcome = e.appNamespaceOutcome
 		}
+		if change.Op == plan.Delete && change.Removes() {
+			s.deletes = append(s.deletes, t)
+		}
 		s.tasks = append(s.tasks, t)
 		s.byKey[t.subject.Key()] = t
 	}
@@ -91,6 +97,7 @@ func (s *scheduler) setState(t *task, state taskState) {
 	s.count[t.state]--
 	s.count[state]++
 	t.state = state
+	t.since = time.Now()
 }
 
 func (s *scheduler) loop(ctx context.Context, cancelWrites func()) error {
@@ -98,6 +105,7 @@ func (s *scheduler) loop(ctx context.Context, cancelWrites func()) error {
 	defer clock.Stop()
 	interrupted := ctx.Done()
 	var grace *time.Timer
+	s.prepareOldPods()
 	for {
 		if ctx.Err() != nil {
 			s.stopping = true
@@ -137,6 +145,14 @@ func (s *scheduler) post(handle func()) {
 	}
 }
 
+// inBackground runs work on a goroutine of its own, and then has the scheduler's goroutine call done.
+func (s *scheduler) inBackground(work func() error, done func(error)) {
+	go func() {
+		err := parallel.Guard(work)
+		s.post(func() { done(err) })
+	}()
+}
+
 // emitFor sends an event about one task.
 func (s *scheduler) emitFor(t *task, event Event) {
 	event.Change = s.Plan.Masked(t.change)
@@ -149,6 +165,7 @@ func (s *scheduler) advance() {
 	s.dispatch()
 	for !s.stopping && (s.count[writing] == 0 || time.Since(s.lastWrite) > stragglerDelay) {
 		s.checkWaits()
+		s.checkRetries()
 		batch := s.runnable()
 		if len(batch) == 0 || s.stopping {
 			s.announceWaits()
@@ -159,13 +176,25 @@ func (s *scheduler) advance() {
 	}
 }
 
-// runnable returns the tasks that the order has released since the last call.
+// runnable returns the tasks that have become free to start since the last call.
 func (s *scheduler) runnable() []*task {
 	var batch []*task
-	for _, index := range s.order.Ready() {
-		batch = append(batch, s.tasks[index])
+	// A prune that is left for later ends without a write, and may release further tasks.
+	for {
+		ready := s.order.Ready()
+		for _, index := range ready {
+			if t := s.tasks[index]; s.awaitsOldPods(t) {
+				s.setState(t, held)
+			} else {
+				batch = append(batch, t)
+			}
+		}
+		finishedBefore := s.count[finished]
+		batch = append(batch, s.releaseHeld()...)
+		if s.count[finished] == finishedBefore {
+			return batch
+		}
 	}
-	return batch
 }
 
 func (s *scheduler) startBatch(batch []*task) {
@@ -218,9 +247,12 @@ func (s *scheduler) dispatch() {
 // write runs on a worker's goroutine.
 func (s *scheduler) write(t *task) {
 	w := &writer{Executor: s.Executor, change: t.change, subject: t.subject}
+	ctx := withProgress(s.writeCtx, func(text string) {
+		s.post(func() { s.reportOngoing(t, text) })
+	})
 	err := s.App.MayWrite()
 	if err == nil {
-		err = parallel.Guard(func() error { return w.apply(s.writeCtx) })
+		err = parallel.Guard(func() error { return w.checkAddressClash(ctx, w.apply(ctx)) })
 	}
 	s.post(func() {
 		s.writeReturned(t, w.outcome, err)
@@ -235,6 +267,7 @@ func (s *scheduler) writeReturned(t *task, outcome Outcome, err error) {
 	outcome.Uncertain = !outcome.Applied && (outcome.Uncertain || t.outcome.Uncertain)
 	outcome.Object = cmp.Or(outcome.Object, t.outcome.Object)
 	t.outcome = outcome
+	err = s.makeWayForWrite(t, err)
 	if _, canRetry := errors.AsType[retryable](err); canRetry {
 		s.retryLater(t, err)
 		return
@@ -256,20 +289,6 @@ func (s *scheduler) writeReturned(t *task, outcome Outcome, err error) {
 	s.beginWait(t)
 }
 
-func (s *scheduler) retryLater(t *task, err error) {
-	if t.retryErr == nil {
-		s.retrying++
-	}
-	if t.retryErr == nil || t.retryErr.Error() != err.Error() {
-		s.emitFor(t, Event{Kind: Retrying, Text: err.Error()})
-	}
-	t.retryErr = err
-	s.setState(t, backingOff)
-	time.AfterFunc(t.backoff.Next(), func() {
-		s.post(func() { s.enqueue(t) })
-	})
-}
-
 // fail notes a failure, unless the run is stopping already, which may well be its cause.
 func (s *scheduler) fail(f failure) {
 	if !s.stopping {
@@ -284,20 +303,19 @@ func (s *scheduler) abort(f failure) {
 }
 
 func (s *scheduler) checkTimeouts() {
-	quiet := time.Since(s.lastProgress)
-	onlyRetries := s.count[awaited] == 0 && s.retrying > 0 && s.count[writing] <= s.retrying
+	waitDeadline := s.lastProgress.Add(s.Options.WaitTimeout)
+	onlyRetries := s.retrying > 0 && s.count[writing] <= s.retrying
 	switch {
 	case s.stopping:
-	case s.count[awaited] > 0 && quiet > s.Options.WaitTimeout:
-		s.abort(s.waitTimeout())
-	case onlyRetries && quiet > s.Options.ApplyTimeout:
+	case s.count[awaited] > 0:
+		if s.confirmedPast(waitDeadline) {
+			s.abort(s.waitTimeout())
+		}
+	case onlyRetries && time.Since(s.lastProgress) > s.Options.ApplyTimeout:
 		s.abort(s.applyTimeout())
+	case s.count[held] > 0 && s.oldPods.listedAt.After(waitDeadline):
+		s.abort(s.oldPodsTimeout())
 	}
-}
-
-func (s *scheduler) applyTimeout() failure {
-	t := s.tasks[slices.IndexFunc(s.tasks, func(t *task) bool { return t.retryErr != nil })]
-	return failure{err: fmt.Errorf("Timed out waiting after %s: Last error: %s: %w", s.Options.ApplyTimeout, t.change, t.retryErr)}
 }
 
 func (s *scheduler) result(ctx context.Context) error {

@@ -246,6 +246,36 @@ func TestRetriesAndTimeouts(t *testing.T) {
 	})
 }
 
+func TestWhatIsAwaitedIsReadAgain(t *testing.T) {
+	ready := map[string]behaviour{"a": becomes("Ready", 5)}
+	const never = time.Hour
+	runAll(t, map[string]scenario{
+		"at each tick": {
+			input: []string{"Gate a"}, behaviours: ready, silentWatch: true,
+			want: []string{"a finished 0 7"}, wantTook: 7,
+		},
+		"before the wait timeout": {
+			input: []string{"Gate a"}, behaviours: ready, silentWatch: true,
+			options: execute.Options{WaitInterval: never, WaitTimeout: 10 * time.Second},
+			want:    []string{"a finished 0 10"}, wantTook: 10,
+		},
+		"before the resource timeout": {
+			input: []string{"Gate a"}, behaviours: ready, silentWatch: true,
+			options: execute.Options{WaitInterval: never, ResourceTimeout: 10 * time.Second},
+			want:    []string{"a finished 0 10"}, wantTook: 10,
+		},
+		"before a timeout between two polls": {
+			input: []string{"Gate a"}, behaviours: map[string]behaviour{"a": becomes("Ready", 30)}, watchErr: errRejected,
+			options: execute.Options{WaitInterval: never, WaitTimeout: 40 * time.Second},
+			want:    []string{"a finished 0 40"}, wantTook: 40,
+		},
+		"a condition's timeout counts from when it appears": {
+			input: []string{"Gate a"}, behaviours: map[string]behaviour{"a": becomes("Slow", 12)},
+			want: []string{"a applied 0 22"}, wantErr: "continuously for 10s", wantTook: 22,
+		},
+	})
+}
+
 func TestInterruption(t *testing.T) {
 	runAll(t, map[string]scenario{
 		"nothing more is started": {

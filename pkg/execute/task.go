@@ -13,14 +13,16 @@ import (
 
 // taskState is how far a task has come.
 //
-//	pending ─> queued ─> writing ─> applied ─> awaited ─> finished
-//	             ^        │   │                   │
-//	          backingOff <┘   └─────> failed <────┘
+//	pending ─> (held) ─> queued ─> writing ─> applied ─> awaited ─> finished
+//	                       ^        │   │                   │
+//	                    backingOff <┘   └─────> failed <────┘
 type taskState uint8
 
 const (
 	// pending: the order holds the task back.
 	pending taskState = iota
+	// held: it is a prune whose turn has come, and old Pods may still be running.
+	held
 	// queued: it waits for a free worker.
 	queued
 	// writing: a worker carries out its operation.
@@ -45,18 +47,29 @@ type task struct {
 	// subject is the change's object, with a name even if that was to be generated.
 	subject *resource.Object
 
-	state   taskState
+	state taskState
+	// since is when it entered its state.
+	since   time.Time
 	outcome Outcome
 	// backoff paces the retries of the operation, and later the polls.
 	backoff cluster.Backoff
 	// retryErr is the last failure of an operation that is being retried.
 	retryErr error
-	wait     wait
+	// retryingSince is when the first attempt failed.
+	retryingSince time.Time
+	// makesWayFor is the task for whose sake this delete was taken out of the default order.
+	makesWayFor *task
+	wait        wait
+	// reported is the text of the last Progress or Retrying event.
+	reported   string
+	reportedAt time.Time
 }
 
 // wait is what is known about a task's object while it is awaited.
 type wait struct {
-	started   time.Time
+	started time.Time
+	// written is the object as the wait found it: the reply to the write, if there was one.
+	written   *resource.Object
 	readiness readiness.State
 	// stale says that something has changed since readiness was worked out.
 	stale  bool
@@ -64,9 +77,13 @@ type wait struct {
 	// observed is the latest news from a watch or a poll that outcome does not reflect yet.
 	observed observation
 	children []*resource.Object
-	// reported is the text of the last Progress event.
-	reported   string
-	reportedAt time.Time
+	// warnings are the messages of recent warning events about the object and its Pods.
+	warnings []string
+	timers   readiness.Timers
+	// err ends the wait, whatever state the object is in.
+	err error
+	// stuckPods has what was done about the Pods that block a StatefulSet's rollout, by their UIDs.
+	stuckPods map[string]podDeletion
 }
 
 // source is where news of an object comes from.
@@ -87,6 +104,25 @@ type observation struct {
 
 // waiting reports whether the task is past its operation and has not ended.
 func (t *task) waiting() bool { return t.state == applied || t.state == awaited }
+
+// endWait makes the wait fail when it is next checked.
+func (t *task) endWait(err error) {
+	t.wait.err = err
+	t.wait.stale = true
+}
+
+// unstarted reports whether the task's operation has yet to be queued.
+func (t *task) unstarted() bool { return t.state == pending || t.state == held }
+
+// isNews reports whether a text differs from the last one reported, or that was a while ago. It notes the text as reported.
+func (t *task) isNews(text string) bool {
+	if text == t.reported && time.Since(t.reportedAt) <= time.Minute {
+		return false
+	}
+	t.reported = text
+	t.reportedAt = time.Now()
+	return true
+}
 
 // updateObject moves the latest observation into the outcome, unless it is older than what is
 // there: a watch starts from the time of planning, so it replays versions from before the write.
@@ -116,7 +152,7 @@ func older(a, b *resource.Object) bool {
 // finalOutcome also counts a task as finished if it was ready when the run stopped.
 func (t *task) finalOutcome() Outcome {
 	outcome := t.outcome
-	outcome.Finished = t.state == finished || t.waiting() && t.wait.readiness.Status == readiness.OK
+	outcome.Finished = outcome.Applied && t.state == finished || t.waiting() && t.wait.readiness.Status == readiness.OK
 	return outcome
 }
 
@@ -127,10 +163,10 @@ func withGeneratedName(obj *resource.Object) *resource.Object {
 	return obj.With(resource.GeneratedName(obj.GenerateName()), "metadata", "name")
 }
 
-func subjectsOf(tasks []*task) []*resource.Object {
-	subjects := make([]*resource.Object, len(tasks))
+func objectsOf(tasks []*task) []*resource.Object {
+	objects := make([]*resource.Object, len(tasks))
 	for i, t := range tasks {
-		subjects[i] = t.subject
+		objects[i] = t.outcome.Object
 	}
-	return subjects
+	return objects
 }

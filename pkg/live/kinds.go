@@ -79,6 +79,9 @@ func (l Lister) Discovered(ctx context.Context, catalog *cluster.Catalog, used U
 		if failure == nil || attempt == retries {
 			return catalog, failure
 		}
+		if attempt == retries-1 {
+			l.Cluster.ReportWait("Retrying discovery: " + failure.Error())
+		}
 		err := backoff.Wait(ctx)
 		if err != nil {
 			return nil, err

@@ -44,6 +44,9 @@ func (g Getter) GetAll(ctx context.Context, refs []resource.Ref, concurrency int
 			slots <- struct{}{}
 			defer func() { <-slots }()
 			obj, err := g.Get(ctx, ref)
+			if _, redefined := g.Kinds.defined[typeName{ref.APIVersion, ref.Kind}]; redefined && cluster.ConversionFailed(err) {
+				return nil // the input's CRD may be the repair
+			}
 			if err != nil {
 				return fmt.Errorf("Checking existence of resource %s: %w", ref, cluster.Describe(err))
 			}

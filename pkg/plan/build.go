@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/davit-deploy/davit/pkg/config"
 	"github.com/davit-deploy/davit/pkg/order"
 	"github.com/davit-deploy/davit/pkg/parallel"
 	"github.com/davit-deploy/davit/pkg/prepare"
@@ -188,27 +187,8 @@ func (c *RawChange) filterOp() string {
 }
 
 func (b *builder) order() (*order.Graph, error) {
-	nodes := make([]order.Node, 0, len(b.plan.Changes)+len(b.plan.Unchanged))
-	obstacles := b.plan.obstacles()
-	for _, change := range b.plan.Changes {
-		node := order.Node{Object: change.Object(), Action: config.Upsert, After: obstacles[change]}
-		switch {
-		case change.Op == Delete:
-			node.Action = config.Delete
-			node.Last = b.holdsRecord(change.Live)
-		case change.Input == nil:
-			node.Action = ""
-		}
-		nodes = append(nodes, node)
-	}
-	if len(nodes) > 0 {
-		for _, change := range b.plan.Unchanged {
-			if change.Live != nil {
-				nodes = append(nodes, order.Node{Object: change.Input, Action: config.Upsert, Passive: true})
-			}
-		}
-	}
-	return order.Build(nodes, b.Differ.Config, order.Options{Prune: b.Prune})
+	err := b.plan.buildGraph()
+	return b.plan.Graph, err
 }
 
 func (r *Request) holdsRecord(obj *resource.Object) bool {

@@ -25,6 +25,8 @@ type RawChange struct {
 	State readiness.State
 	// Verdict is what the change takes along. It is nil for one that can destroy nothing.
 	Verdict *guard.Verdict
+	// StuckPods names the unready Pods of a StatefulSet that are deleted if they block its rollout.
+	StuckPods []string
 }
 
 // Object returns the resource that the change is about.

@@ -2,7 +2,6 @@ package readiness
 
 import (
 	"slices"
-	"time"
 
 	"github.com/davit-deploy/davit/pkg/resource"
 )
@@ -17,19 +16,20 @@ type condition struct {
 	name, status, reason, message string
 	// stale says that the condition reports on another generation of the object.
 	stale bool
-	tree  resource.Tree
+	// generation is the one that it reports on, or 0 if it names none.
+	generation int64
 }
 
 func conditions(obj *resource.Object) []condition {
 	var all []condition
 	for _, tree := range resource.Maps(obj.Tree(), "status", "conditions") {
 		all = append(all, condition{
-			name:    resource.String(tree, "type"),
-			status:  resource.String(tree, "status"),
-			reason:  resource.String(tree, "reason"),
-			message: resource.String(tree, "message"),
-			stale:   observesOther(obj, tree),
-			tree:    tree,
+			name:       resource.String(tree, "type"),
+			status:     resource.String(tree, "status"),
+			reason:     resource.String(tree, "reason"),
+			message:    resource.String(tree, "message"),
+			stale:      observesOther(obj, tree),
+			generation: resource.Int(tree, "observedGeneration"),
 		})
 	}
 	return all
@@ -64,12 +64,6 @@ func describe(subject, reason, message string) string {
 		subject += " (message: " + message + ")"
 	}
 	return subject
-}
-
-// time returns one of the condition's timestamps, or the zero time.
-func (c condition) time(field string) time.Time {
-	parsed, _ := time.Parse(time.RFC3339, resource.String(c.tree, field))
-	return parsed
 }
 
 func requireTrue(obj *resource.Object, names ...string) State {

@@ -30,7 +30,7 @@ func deploymentState(obj *resource.Object, c Context) State {
 	switch {
 	case resource.Bool(obj.Tree(), "spec", "paused") && wanted > 0 && (updated == 0 || old > 0):
 		// A paused Deployment is still scaled, but nothing replaces its old Pods.
-		return State{Message: "Rollout is paused"}
+		return State{Message: "Rollout is paused", Paused: true}
 	case NeedsChildren(obj) && !atPlanTime:
 		return minimumReplicasState(obj, c.Children)
 	case unavailable > 0:

@@ -117,9 +117,8 @@ func containerProblem(status resource.Tree) (problem Problem, found bool) {
 }
 
 // declaredImage returns the image as the manifest names it; a status may hold a resolved or an old one.
-func declaredImage(pod *resource.Object, name string) string {
-	spec := resource.Map(pod.Tree(), "spec")
-	for _, container := range slices.Concat(resource.Maps(spec, "initContainers"), resource.Maps(spec, "containers")) {
+func declaredImage(workload *resource.Object, name string) string {
+	for _, container := range workload.Containers() {
 		if resource.String(container, "name") == name {
 			return resource.String(container, "image")
 		}

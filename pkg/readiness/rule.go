@@ -1,10 +1,12 @@
 package readiness
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/davit-deploy/davit/pkg/config"
+	"github.com/davit-deploy/davit/pkg/drift"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
@@ -12,6 +14,8 @@ const (
 	unblockingPrefix = "Allowing blocked changes to proceed: "
 	// scriptInterval is how often a script runs on an unchanged object, since it may read the clock.
 	scriptInterval = time.Second
+	// scriptPatience is how long a script may fail on a status that its controller may still be filling in.
+	scriptPatience = 5 * time.Second
 )
 
 func ruleState(rule config.WaitRule, obj *resource.Object, c Context) State {
@@ -27,7 +31,7 @@ func ruleState(rule config.WaitRule, obj *resource.Object, c Context) State {
 func scriptState(script *config.WaitScript, obj *resource.Object, c Context) State {
 	verdict, err := script.Run(obj.Tree(), c.Started, c.Now)
 	if err != nil {
-		return State{Status: Errored, Message: "Error: Applying ytt wait rule: " + err.Error()}
+		return scriptErrorState(err, obj, c)
 	}
 	state := State{Message: verdict.Message}
 	if verdict.UnblockChanges {
@@ -46,6 +50,31 @@ func scriptState(script *config.WaitScript, obj *resource.Object, c Context) Sta
 	return state
 }
 
+// scriptErrorState allows for scripts that read fields which a controller has yet to write.
+func scriptErrorState(err error, obj *resource.Object, c Context) State {
+	message := "Error: Applying ytt wait rule: " + err.Error()
+	if errors.Is(err, config.ErrScriptAborted) {
+		return State{Status: Errored, Message: message}
+	}
+	if awaitsStatus(obj) {
+		return ongoing("Waiting for a status: %s", message)
+	}
+	deadline := c.deadline("script", scriptPatience)
+	if c.Now.Before(deadline) {
+		return State{Status: Ongoing, Message: "Trying again: " + message, Recheck: deadline}
+	}
+	return State{Status: Errored, Message: message, Deadline: deadline}
+}
+
+// awaitsStatus reports whether a controller can be expected to write a status for this generation, and has not.
+func awaitsStatus(obj *resource.Object) bool {
+	status := resource.Map(obj.Tree(), "status")
+	if status == nil {
+		return obj.GroupKind().Custom()
+	}
+	return drift.IsZero(status) || statusIsStale(obj)
+}
+
 // match is a condition with a matcher that names it.
 type match struct {
 	config.ConditionMatcher
@@ -54,25 +83,13 @@ type match struct {
 
 func (m match) String() string { return fmt.Sprintf("%s == %s: %s", m.Type, m.Status, m.cause()) }
 
-// deadline returns when the condition will have held for the matcher's timeout, counting no time
-// from before the wait. It is zero if there is no timeout, and at plan time.
-func (m match) deadline(started time.Time) time.Time {
-	if m.Timeout == 0 || started.IsZero() {
-		return time.Time{}
-	}
-	if since := m.time("lastTransitionTime"); since.After(started) {
-		started = since
-	}
-	return started.Add(m.Timeout)
-}
-
 func findMatches(matchers []config.ConditionMatcher, obj *resource.Object) (matches []match, skippedStale bool) {
 	all := conditions(obj)
 	for _, matcher := range matchers {
 		for _, cond := range all {
 			switch {
 			case cond.name != matcher.Type || cond.status != matcher.Status:
-			case matcher.SupportsObservedGeneration && cond.stale:
+			case matcher.SupportsObservedGeneration && cond.generation != obj.Generation():
 				skippedStale = true
 			default:
 				matches = append(matches, match{matcher, cond})
@@ -86,15 +103,17 @@ func conditionsState(matchers []config.ConditionMatcher, obj *resource.Object, c
 	matches, skippedStale := findMatches(matchers, obj)
 	var recheck time.Time
 	for _, m := range matches {
-		switch deadline := m.deadline(c.Started); {
-		case m.Failure && m.Timeout == 0:
+		if m.Failure && m.Timeout == 0 {
 			return failed("Encountered failure condition %s", m)
-		case deadline.IsZero():
-		case !c.Now.Before(deadline):
-			return failed("Encountered failure condition %s continuously for %s", m, m.Timeout)
-		case recheck.IsZero() || deadline.Before(recheck):
-			recheck = deadline
 		}
+		if m.Timeout == 0 {
+			continue
+		}
+		deadline := c.deadline("condition "+m.Type+"="+m.Status, m.Timeout)
+		if !deadline.IsZero() && !c.Now.Before(deadline) {
+			return timedOut(deadline, "Encountered failure condition %s continuously for %s", m, m.Timeout)
+		}
+		recheck = earliest(recheck, deadline)
 	}
 	state := ongoing("No failing or successful conditions found")
 	for _, m := range matches {

@@ -31,6 +31,7 @@ func TestConditionRules(t *testing.T) {
 		{w, `status: {conditions: [{type: Ready, status: "True"}, {type: Broken, status: "True", reason: Why, message: text}]}`,
 			"fail: Encountered failure condition Broken == True: Why (message: text)"},
 		{w, staleCondition("Ready", "True"), "ongoing: Waiting for generation 2 to be observed by status condition(s)"},
+		{w, `metadata: {generation: 1}, ` + withCondition("Ready", "True"), "ongoing: Waiting for generation 1 to be observed by status condition(s)"},
 		{w, withCondition("Started", "True"), "ongoing: Allowing blocked changes to proceed: Encountered condition Started == True: Why"},
 		{"Job", withCondition("Complete", "True"), "ongoing: No failing or successful conditions found"},
 		{w, `metadata: {deletionTimestamp: now}, ` + withCondition("Ready", "True"), "ongoing: Deleting"},
@@ -47,16 +48,14 @@ func TestConditionTimeout(t *testing.T) {
 	obj := object(t, "Widget", `status: {conditions: [{type: Ready, status: "False", reason: Why, message: text, lastTransitionTime: "2030-01-01T12:00:00Z"}]}`)
 	assert.Equal(t, readiness.Ongoing, judge.State(obj, readiness.Context{}).Status, "at plan time")
 
-	for started, deadline := range map[time.Time]time.Time{
-		noon.Add(-time.Hour): noon.Add(time.Minute),
-		noon.Add(time.Hour):  noon.Add(time.Hour + time.Minute),
-	} {
-		waiting := judge.State(obj, readiness.Context{Started: started, Now: deadline.Add(-time.Second)})
-		assert.Equal(t, readiness.Ongoing, waiting.Status)
-		assert.Equal(t, deadline, waiting.Recheck)
-		assert.Equal(t, "fail: Encountered failure condition Ready == False: Why (message: text) continuously for 1m0s",
-			text(judge.State(obj, readiness.Context{Started: started, Now: deadline})))
+	timers := &readiness.Timers{}
+	at := func(minutes time.Duration, obj *resource.Object) readiness.State {
+		return judge.State(obj, readiness.Context{Started: noon, Now: noon.Add(minutes * time.Minute), Timers: timers})
 	}
+	assert.Equal(t, noon.Add(11*time.Minute), at(10, obj).Recheck, "it counts from when the condition is first seen")
+	assert.Zero(t, at(11, object(t, "Widget", withCondition("Ready", "Unknown"))).Recheck)
+	assert.Equal(t, readiness.Ongoing, at(12, obj).Status, "a break starts it again")
+	assert.Equal(t, "fail: Encountered failure condition Ready == False: Why (message: text) continuously for 1m0s", text(at(13, obj)))
 }
 
 func TestScriptRules(t *testing.T) {
@@ -75,5 +74,18 @@ end`
 	state := judge.State(object(t, "Widget", unblocking), readiness.Context{Started: noon, Now: noon})
 	assert.True(t, state.Unblocks)
 	assert.Equal(t, noon.Add(time.Second), state.Recheck)
-	assert.Contains(t, text(judge.State(object(t, "Widget", ``), readiness.Context{})), "error: Error: Applying ytt wait rule: ")
+
+	for _, r := range []row{
+		{"Widget", ``, "ongoing"},
+		{"StatefulSet", `status: {replicas: 0, conditions: []}`, "ongoing"},
+		{"Widget", unobserved, "ongoing"},
+		{"Widget", `status: {phase: New}`, "error"},
+		{"Secret", ``, "error"},
+	} {
+		obj := object(t, r.kind, r.fields)
+		wait := readiness.Context{Started: noon, Now: noon, Timers: &readiness.Timers{}}
+		assert.Equal(t, readiness.Ongoing, judge.State(obj, wait).Status, "the first error is never final")
+		wait.Now = noon.Add(time.Minute)
+		assert.Regexp(t, "^"+r.want+": .*Error: Applying ytt wait rule: ", text(judge.State(obj, wait)), r.fields)
+	}
 }

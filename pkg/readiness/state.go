@@ -35,6 +35,10 @@ type State struct {
 	Unblocks bool
 	// Recheck, unless zero, is when the state changes even if the object does not.
 	Recheck time.Time
+	// Deadline, unless zero, is the time whose passing caused a failure. A newer version of the object may overturn that.
+	Deadline time.Time
+	// Paused says that the object is OK only because its controller has been told to stand still.
+	Paused bool
 }
 
 func ongoing(format string, args ...any) State {
@@ -43,6 +47,12 @@ func ongoing(format string, args ...any) State {
 
 func failed(format string, args ...any) State {
 	return State{Status: Failed, Message: fmt.Sprintf(format, args...)}
+}
+
+func timedOut(deadline time.Time, format string, args ...any) State {
+	state := failed(format, args...)
+	state.Deadline = deadline
+	return state
 }
 
 // Judge holds the settings that decide readiness. Its zero value knows the built-in kinds only.
@@ -59,10 +69,25 @@ type Context struct {
 	Children []*resource.Object
 	// Started is when the wait for this object began.
 	Started, Now time.Time
+	Timers       *Timers
+	// ImageTimeout, if positive, is how long a new Pod may fail to pull an image.
+	ImageTimeout time.Duration
 }
 
 // State judges one version of an object.
 func (j Judge) State(obj *resource.Object, c Context) State {
+	if c.Timers == nil {
+		return j.ownState(obj, c)
+	}
+	c.Timers.nextRound()
+	state := j.ownState(obj, c)
+	if state.Status == Ongoing && obj.IsWorkload() {
+		return withImageFailures(state, obj, c)
+	}
+	return state
+}
+
+func (j Judge) ownState(obj *resource.Object, c Context) State {
 	if reconciledByKappController(obj) {
 		return kappControllerState(obj)
 	}
@@ -88,6 +113,8 @@ func (j Judge) builtInState(obj *resource.Object, c Context) State {
 		return daemonSetState(obj)
 	case resource.StatefulSet:
 		return statefulSetState(obj)
+	case resource.ReplicaSet, resource.ReplicationController:
+		return replicaSetState(obj)
 	case resource.Job:
 		return jobState(obj)
 	case resource.Pod:
@@ -95,13 +122,30 @@ func (j Judge) builtInState(obj *resource.Object, c Context) State {
 	case resource.Service:
 		return serviceState(obj)
 	case resource.CRD:
-		return requireTrue(obj, "Established", "NamesAccepted")
+		return crdState(obj)
+	case resource.Secret:
+		return secretState(obj)
 	case resource.GroupKind{Group: "apiregistration.k8s.io", Kind: "APIService"}:
 		state := requireTrue(obj, "Available")
 		if state.Status != OK && j.IgnoreFailingAPIServices {
 			return State{Message: "Ignoring (" + state.Message + ")"}
 		}
 		return state
+	}
+	return State{}
+}
+
+func crdState(obj *resource.Object) State {
+	if names := findCondition(obj, "NamesAccepted"); names.status == conditionFalse && !names.stale {
+		return failed("Names are not accepted: %s", names.cause())
+	}
+	return requireTrue(obj, "Established", "NamesAccepted")
+}
+
+// secretState awaits a token, because Kubernetes either fills that in or deletes the Secret.
+func secretState(obj *resource.Object) State {
+	if account, isToken := obj.TokenAccount(); isToken && !resource.Has(obj.Tree(), "data", "token") {
+		return ongoing("Waiting for the token of ServiceAccount %s", account.Name)
 	}
 	return State{}
 }
@@ -156,6 +200,8 @@ func ChildKinds(obj *resource.Object) []resource.GroupKind {
 		return []resource.GroupKind{resource.Claim, resource.Pod}
 	case resource.Job:
 		return []resource.GroupKind{resource.Job, resource.Pod}
+	case resource.ReplicaSet, resource.ReplicationController:
+		return []resource.GroupKind{resource.Pod}
 	}
 	return nil
 }

@@ -16,7 +16,7 @@ var (
 	noon        = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
 	apiVersions = map[string]string{
 		"Deployment": "apps/v1", "ReplicaSet": "apps/v1", "DaemonSet": "apps/v1", "StatefulSet": "apps/v1", "Job": "batch/v1",
-		"Pod": "v1", "Service": "v1", "Namespace": "v1", "CustomResourceDefinition": "apiextensions.k8s.io/v1",
+		"Pod": "v1", "Secret": "v1", "ReplicationController": "v1", "Service": "v1", "Namespace": "v1", "CustomResourceDefinition": "apiextensions.k8s.io/v1",
 		"APIService": "apiregistration.k8s.io/v1", "Widget": "example.test/v1", "App": "kappctrl.k14s.io/v1alpha1",
 		"PackageInstall": "packaging.carvel.dev/v1alpha1", "Config": "kapp.k14s.io/v1alpha1",
 	}
@@ -85,6 +85,12 @@ func TestOtherWorkloads(t *testing.T) {
 		{s, `spec: {replicas: 0}, status: {replicas: 2}`, "ongoing: Waiting for 2 replicas to be deleted"},
 		{s, `spec: {replicas: 1, minReadySeconds: 5}, status: {updatedReplicas: 1, readyReplicas: 1}`, "ongoing: Waiting for 1 replicas to be available"},
 		{s, `spec: {replicas: 1, updateStrategy: {type: OnDelete}}, status: {readyReplicas: 1}`, onDelete},
+		{"ReplicaSet", unobserved, "ongoing: Waiting for generation 2 to be observed"},
+		{"ReplicaSet", withCondition("ReplicaFailure", "True"), "ongoing: ReplicaSet has encountered replica failure: Why (message: text)"},
+		{"ReplicaSet", `spec: {replicas: 1}, status: {replicas: 1, availableReplicas: 1}`, "ok: "},
+		{"ReplicaSet", `metadata: {ownerReferences: [{kind: Deployment}]}, spec: {replicas: 1}`, "ok: "},
+		{"ReplicationController", `spec: {replicas: 2}, status: {availableReplicas: 1}`, "ongoing: Waiting for 1/2 replicas to be available"},
+		{"Job", `spec: {suspend: true}`, "ok: Suspended"},
 		{"Job", withCondition("Complete", "True"), "ok: Completed"},
 		{"Job", withCondition("Failed", "True"), "fail: Failed with reason Why: text"},
 		{"Job", `status: {active: 1, failed: 2, succeeded: 3}`, "ongoing: Waiting to complete (1 active, 2 failed, 3 succeeded)"},
@@ -92,12 +98,16 @@ func TestOtherWorkloads(t *testing.T) {
 }
 
 func TestOtherKinds(t *testing.T) {
+	const token = `type: kubernetes.io/service-account-token, metadata: {annotations: {kubernetes.io/service-account.name: robot}}`
 	checkRows(t, readiness.Judge{}, []row{
 		{"Service", `spec: {type: ExternalName}`, "ok: External service"},
 		{"Service", ``, "ongoing: ClusterIP is empty"},
 		{"Service", `spec: {type: LoadBalancer, clusterIP: a}`, "ongoing: Load balancer ingress is empty"},
 		{"Service", `spec: {type: LoadBalancer, clusterIP: a}, status: {loadBalancer: {ingress: [{ip: b}]}}`, "ok: "},
 		{"CustomResourceDefinition", withCondition("Established", "True"), "ongoing: Condition NamesAccepted is not set"},
+		{"CustomResourceDefinition", withCondition("NamesAccepted", "False"), "fail: Names are not accepted: Why (message: text)"},
+		{"Secret", token, "ongoing: Waiting for the token of ServiceAccount robot"},
+		{"Secret", token + `, data: {token: YQ==}`, "ok: "},
 		{"APIService", withCondition("Available", "False"), "ongoing: Condition Available is not True (False)"},
 		{"Widget", withCondition("Ready", "False"), "ok: "},
 		{"Widget", `metadata: {deletionTimestamp: now, finalizers: [a, b]}`, "ongoing: Waiting on finalizers: a, b"},

@@ -1,6 +1,8 @@
 package readiness
 
 import (
+	"slices"
+
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
@@ -30,7 +32,7 @@ var updatedOnDelete = State{Message: "Old pods are updated only when deleted (On
 
 func statefulSetState(obj *resource.Object) State {
 	wanted := wantedReplicas(obj)
-	partition := resource.Int(obj.Tree(), "spec", "updateStrategy", "rollingUpdate", "partition")
+	partition := partition(obj)
 	outdated := wanted - partition - statusInt(obj, "updatedReplicas")
 	ready := statusInt(obj, "readyReplicas")
 	available := statusInt(obj, "availableReplicas")
@@ -54,12 +56,47 @@ func statefulSetState(obj *resource.Object) State {
 	return State{}
 }
 
+func replicaSetState(obj *resource.Object) State {
+	if slices.ContainsFunc(obj.Owners(), func(owner resource.Owner) bool { return owner.Kind == resource.Deployment.Kind }) {
+		return State{} // its Deployment speaks for it
+	}
+	wanted := wantedReplicas(obj)
+	available := statusInt(obj, "availableReplicas")
+	switch failure := findCondition(obj, "ReplicaFailure"); {
+	case !observed(obj):
+		return awaitGeneration(obj)
+	case failure.status == conditionTrue:
+		return ongoing("%s has encountered replica failure: %s", obj.Kind(), failure.cause())
+	case available < wanted:
+		return ongoing("Waiting for %d/%d replicas to be available", wanted-available, wanted)
+	case statusInt(obj, "replicas") > wanted:
+		return ongoing("Waiting for %d replicas to be deleted", statusInt(obj, "replicas")-wanted)
+	}
+	return State{}
+}
+
+// KeepsOldPods reports whether a workload can be ready while Pods of an earlier template still run.
+func KeepsOldPods(obj *resource.Object) bool {
+	switch obj.GroupKind() {
+	case resource.Deployment:
+		return NeedsChildren(obj) || resource.Bool(obj.Tree(), "spec", "paused")
+	case resource.StatefulSet, resource.DaemonSet:
+		return !rollsOut(obj) || partition(obj) > 0
+	case resource.ReplicaSet, resource.ReplicationController, resource.CronJob:
+		return true
+	}
+	return false
+}
+
 func jobState(obj *resource.Object) State {
 	if findCondition(obj, "Complete").status == conditionTrue {
 		return State{Message: "Completed"}
 	}
 	if failure := findCondition(obj, "Failed"); failure.status == conditionTrue {
 		return failed("Failed with reason %s: %s", failure.reason, failure.message)
+	}
+	if resource.Bool(obj.Tree(), "spec", "suspend") {
+		return State{Message: "Suspended", Paused: true}
 	}
 	return ongoing("Waiting to complete (%d active, %d failed, %d succeeded)",
 		statusInt(obj, "active"), statusInt(obj, "failed"), statusInt(obj, "succeeded"))

@@ -81,5 +81,5 @@ func TestWorkloadsGoLastInTheirBatch(t *testing.T) {
 	h := harness.New(t)
 	service := object("v1", "Service", "web", "spec: {selector: {run: web}, ports: [{port: 80}]}")
 	output := deploy(h, workload("Deployment", "web", "")+service, "--apply-concurrency=1", "--wait=false").OK().Stdout
-	assert.Regexp(t, `applying 2 changes.*\n.*create service/web.*\n.*create deployment/web`, output)
+	assert.Regexp(t, `(?s)applying 2 changes.*create service/web.*create deployment/web`, output)
 }

@@ -105,7 +105,7 @@ func TestAJobThatVanishesGoesWithItsResult(t *testing.T) {
 func TestAnObjectDeletedDuringItsWaitIsNotReady(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t)
-	run := deploy(h, job("true", "suspend: true")).Start()
+	run := deploy(h, job("true", "parallelism: 0")).Start()
 	run.WaitFor("ongoing: reconcile job/task")
 	h.Kubectl("delete", "job/task").OK()
 	assert.Contains(t, run.Wait().Stderr, "deleted before it was seen to be ready")

@@ -1,0 +1,172 @@
+package execute
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/davit-deploy/davit/pkg/cluster"
+	"github.com/davit-deploy/davit/pkg/plan"
+	"github.com/davit-deploy/davit/pkg/readiness"
+	"github.com/davit-deploy/davit/pkg/resource"
+)
+
+// A workload is ready, or gone, while its old Pods are still shutting down. They may need what is
+// about to be pruned, so prunes are held until a list of Pods shows none of them.
+
+// podOverdueAfter is how long past its grace period a Pod is taken to be on a node that is lost.
+const podOverdueAfter = 5 * time.Minute
+
+// oldPods is what is known about the Pods that hold prunes back.
+type oldPods struct {
+	// workloads are the app's workloads as they were before the run. Only those can have old Pods.
+	workloads []*resource.Object
+	// changedAt is when a workload last finished. A list from before then is out of date.
+	changedAt, listedAt time.Time
+	listing             bool
+	backoff             cluster.Backoff
+	// leaving are the Pods that are on their way out.
+	leaving []*resource.Object
+	// users has, for each object that only an old Pod which is staying still uses, one such Pod.
+	users map[resource.Key]*resource.Object
+}
+
+func (s *scheduler) prepareOldPods() {
+	if !s.Plan.PrunesLast() || !slices.ContainsFunc(s.deletes, func(t *task) bool { return t.change.Wait == plan.WaitDelete }) {
+		return
+	}
+	s.oldPods.backoff = cluster.Backoff{First: 2 * firstPause, Max: min(time.Second, s.Options.WaitInterval)}
+	for _, live := range s.Plan.LiveWorkloads() {
+		if live.GroupKind() != resource.Pod {
+			s.oldPods.workloads = append(s.oldPods.workloads, live)
+		}
+	}
+	// If the run touches no workload, the answer is good already, and comes while the writes are made.
+	if len(s.oldPods.workloads) > 0 && !slices.ContainsFunc(s.tasks, func(t *task) bool { return t.subject.IsWorkload() }) {
+		s.listOldPods(0)
+	}
+}
+
+func (s *scheduler) awaitsOldPods(t *task) bool {
+	isAwaitedPrune := t.change.Op == plan.Delete && t.change.Removes() && t.change.Wait == plan.WaitDelete
+	return isAwaitedPrune && len(s.oldPods.workloads) > 0 && t.makesWayFor == nil
+}
+
+// releaseHeld returns the held prunes that may start. It finishes, without deleting, those that an old Pod will go on using.
+func (s *scheduler) releaseHeld() []*task {
+	if s.count[held] == 0 || s.oldPods.listing {
+		return nil
+	}
+	if s.oldPods.listedAt.IsZero() || s.oldPods.listedAt.Before(s.oldPods.changedAt) {
+		s.listOldPods(0)
+		return nil
+	}
+	tasks := slices.DeleteFunc(slices.Clone(s.deletes), func(t *task) bool { return t.state != held })
+	if len(s.oldPods.leaving) > 0 {
+		if time.Since(tasks[0].since) > time.Second {
+			s.reportOngoing(tasks[0], "Waiting for old Pods to go: "+s.describeLeavingPods())
+		}
+		s.listOldPods(s.oldPods.backoff.Next())
+		return nil
+	}
+	var free []*task
+	for _, t := range tasks {
+		pod := s.oldPods.users[t.subject.Key()]
+		if pod == nil {
+			s.setState(t, pending)
+			free = append(free, t)
+			continue
+		}
+		text := fmt.Sprintf("Leaving %s for a later deploy to prune: Pod %s, of an earlier revision, still uses it", t.subject, pod.Name())
+		s.emitFor(t, Event{Kind: Notice, Text: text})
+		s.report(t)
+		s.finish(t)
+	}
+	return free
+}
+
+func (s *scheduler) listOldPods(pause time.Duration) {
+	s.oldPods.listing = true
+	workloads := s.oldPods.workloads
+	pattern := cluster.Query{
+		Fields:       "status.phase!=Succeeded,status.phase!=Failed",
+		MetadataOnly: !slices.ContainsFunc(workloads, func(live *resource.Object) bool { return readiness.KeepsOldPods(s.latest(live)) }),
+	}
+	onlyPods := func(*resource.Object) []resource.GroupKind { return []resource.GroupKind{resource.Pod} }
+	startsAt := time.Now().Add(pause)
+	var pods [][]*resource.Object
+	list := func() (err error) {
+		if err := cluster.Sleep(s.readCtx, pause); err != nil {
+			return err
+		}
+		pods, err = s.findChildren(s.readCtx, workloads, onlyPods, pattern)
+		return err
+	}
+	s.inBackground(list, func(err error) {
+		s.oldPods.listing = false
+		if err != nil {
+			s.abort(failure{err: fmt.Errorf("Looking for old Pods before pruning: %w", s.Differ.Masker.ScrubError(cluster.Describe(err)))})
+			return
+		}
+		s.oldPods.listedAt = startsAt
+		s.sortOldPods(pods)
+	})
+}
+
+// latest returns the newest known version of an object that the app had before the run.
+func (s *scheduler) latest(live *resource.Object) *resource.Object {
+	if t := s.byKey[live.Key()]; t != nil && t.outcome.Object != nil {
+		return t.outcome.Object
+	}
+	return live
+}
+
+// sortOldPods takes in the running Pods of each workload.
+func (s *scheduler) sortOldPods(pods [][]*resource.Object) {
+	s.oldPods.leaving = nil
+	s.oldPods.users = map[resource.Key]*resource.Object{}
+	for i, live := range s.oldPods.workloads {
+		workload := s.latest(live)
+		t := s.byKey[live.Key()]
+		pruned := t != nil && t.change.Op == plan.Delete
+		if workload.HasAnnotation(resource.AnnotationDisableWait) || pruned && !t.change.Removes() {
+			continue
+		}
+		for _, pod := range pods[i] {
+			switch {
+			case overdue(pod):
+			case pod.Terminating(), pruned && t.outcome.Gone && len(pod.Owners()) > 0:
+				s.oldPods.leaving = append(s.oldPods.leaving, pod)
+			case !pruned && readiness.KeepsOldPods(workload):
+				for _, key := range pod.PodInputs() {
+					if !slices.Contains(workload.PodInputs(), key) {
+						s.oldPods.users[key] = pod
+					}
+				}
+			}
+		}
+	}
+}
+
+func overdue(pod *resource.Object) bool {
+	endOfGrace, err := time.Parse(time.RFC3339, resource.String(pod.Tree(), "metadata", "deletionTimestamp"))
+	return err == nil && time.Since(endOfGrace) > podOverdueAfter
+}
+
+func (s *scheduler) describeLeavingPods() string {
+	const most = 3
+	var names []string
+	for _, pod := range s.oldPods.leaving {
+		name := pod.Name()
+		if finalizers := pod.Finalizers(); len(finalizers) > 0 {
+			name += " (finalizers: " + strings.Join(finalizers, ", ") + ")"
+		}
+		names = append(names, name)
+	}
+	return strings.Join(resource.Abridge(names, most), ", ")
+}
+
+func (s *scheduler) oldPodsTimeout() failure {
+	return failure{err: fmt.Errorf("Timed out waiting after %s for old Pods to go before pruning: %s", s.Options.WaitTimeout, s.describeLeavingPods())}
+}
