@@ -248,6 +248,27 @@ func TestASuspendedRunWritesNothingOnceItsLockHasExpired(t *testing.T) {
 	w.checkHolds(next)
 }
 
+func TestWritesThatWereQueuedAreNotSentOnceTheLockIsLost(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	secrets := release{}
+	for i := range 30 {
+		secrets["Secret/queued-"+strconv.Itoa(i)] = "a"
+	}
+	p := w.Proxy()
+	putOff := p.Inject(harness.Unavailable(15), harness.Writes, harness.Path("/secrets"))
+	run := p.Davit(w.deploy(secrets)...).Start()
+	w.Eventually("every write waits for its retry", func() bool { return putOff.Hits() >= len(secrets) })
+	run.Signal(syscall.SIGSTOP)
+	w.Davit(w.deploy(base)...).OK()
+	p.Clear()
+	run.Signal(syscall.SIGCONT)
+
+	assert.Contains(t, run.Wait().Stderr, "Lost the lock on the app")
+	assert.Empty(t, p.Requests(harness.Writes))
+	w.checkHolds(base)
+}
+
 func TestAnEditOfTheRecordDoesNotCostTheLock(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
