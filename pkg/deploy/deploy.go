@@ -69,7 +69,7 @@ func (d deployer) plan(ctx context.Context) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	schemas := d.openSchemas(ctx, found, in.objects)
+	in.schemas = d.openSchemas(ctx, found, in.objects)
 	snapshot, err := d.read(ctx, found, kinds, in.objects, prefetched)
 	if err != nil {
 		return nil, err
@@ -90,11 +90,7 @@ func (d deployer) plan(ctx context.Context) (*Plan, error) {
 	label, _ := snapshot.Store.Label() // it has been checked, and is another for a copied record
 	request.Labeller = prepare.Labeller{Config: in.config, App: label, SkipDefaultScoping: in.skipDefaultScoping}
 	in.warnings = slices.Concat(in.warnings, namespace.warnings, closedNamespaces(snapshot, passedOver))
-	p, err := d.client.newPlan(ctx, d, d.request, snapshot, in, request)
-	if err != nil {
-		return nil, err
-	}
-	return p.withFieldsChecked(ctx, schemas)
+	return d.client.newPlan(ctx, d, d.request, snapshot, in, request)
 }
 
 // findOrNew returns the app's store, with a new record if it has none.

@@ -12,7 +12,7 @@ import (
 )
 
 // buildWithFacts makes a plan, and makes it again if it depends on something that was not read.
-func (c *Client) buildWithFacts(ctx context.Context, planning *plan.Request, catalog *cluster.Catalog) (*plan.Plan, error) {
+func (c *Client) buildWithFacts(ctx context.Context, planning *plan.Request, catalog *cluster.Catalog, source *schema.Source) (*plan.Plan, error) {
 	first, err := plan.Build(planning)
 	if err != nil {
 		return nil, err
@@ -21,7 +21,7 @@ func (c *Client) buildWithFacts(ctx context.Context, planning *plan.Request, cat
 	if questions.Empty() {
 		return first, nil
 	}
-	schemas := parallel.Start(func() (map[plan.Type]*schema.Kind, error) { return c.readSchemas(ctx, questions) })
+	schemas := parallel.Start(func() (map[plan.Type]*schema.Kind, error) { return readSchemas(ctx, source, questions) })
 	autoscalers, err := live.Autoscalers(ctx, c.cluster, catalog, questions.AutoscalersIn)
 	if err != nil {
 		return nil, err
@@ -35,8 +35,7 @@ func (c *Client) buildWithFacts(ctx context.Context, planning *plan.Request, cat
 }
 
 // readSchemas leaves out a schema that cannot be read. Its dropped fields then wait for a later deploy.
-func (c *Client) readSchemas(ctx context.Context, questions plan.Questions) (map[plan.Type]*schema.Kind, error) {
-	source := schema.NewSource(c.cluster, schema.DefaultCacheDir())
+func readSchemas(ctx context.Context, source *schema.Source, questions plan.Questions) (map[plan.Type]*schema.Kind, error) {
 	kinds := make([]*schema.Kind, len(questions.SchemasOf))
 	err := parallel.Each(questions.SchemasOf, cluster.MaxInFlight, func(i int, obj *resource.Object) error {
 		kinds[i], _ = source.Current(ctx, obj)

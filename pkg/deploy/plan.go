@@ -59,7 +59,7 @@ func (c *Client) newPlan(ctx context.Context, w workflow, request Request, snaps
 		err = w.check(p)
 	}
 	if err == nil {
-		err = p.guard(ctx)
+		err = p.guardAndValidate(ctx)
 	}
 	if err != nil && c.overtaken(ctx, request.App, snapshot.Store) {
 		return nil, errOvertaken
@@ -86,7 +86,7 @@ func (c *Client) build(ctx context.Context, w workflow, request Request, snapsho
 	planning.Fingerprints = snapshot.Inventory.Fingerprints
 	planning.VersionsInUse = snapshot.VersionsInUse()
 	planning.Record = snapshot.Store.RecordKeys()
-	raw, err := c.buildWithFacts(ctx, planning, snapshot.Kinds.Catalog)
+	raw, err := c.buildWithFacts(ctx, planning, snapshot.Kinds.Catalog, in.schemas)
 	if err != nil {
 		return nil, err
 	}

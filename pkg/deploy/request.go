@@ -17,6 +17,7 @@ import (
 	"github.com/davit-deploy/davit/pkg/prepare"
 	"github.com/davit-deploy/davit/pkg/resource"
 	"github.com/davit-deploy/davit/pkg/revision"
+	"github.com/davit-deploy/davit/pkg/schema"
 )
 
 // ReadOptions say how an app's resources are searched for. The zero value never takes a failure for an answer.
@@ -82,6 +83,8 @@ type input struct {
 	config   *config.Config
 	warnings []string
 	files    []manifest.File
+	// schemas are the server's, for one attempt at a plan. A delete has none.
+	schemas *schema.Source
 	// configs are the documents that config was compiled from.
 	configs            []*resource.Object
 	skipDefaultScoping bool

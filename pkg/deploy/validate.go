@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/davit-deploy/davit/pkg/execute"
-	"github.com/davit-deploy/davit/pkg/parallel"
 	"github.com/davit-deploy/davit/pkg/resource"
 	"github.com/davit-deploy/davit/pkg/schema"
 	"github.com/davit-deploy/davit/pkg/validate"
@@ -19,23 +18,36 @@ type InputError = validate.Error
 func (d deployer) openSchemas(ctx context.Context, found foundApp, input []*resource.Object) *schema.Source {
 	schemas := schema.NewSource(d.client.cluster, schema.DefaultCacheDir())
 	if found.store.IsNew() {
-		parallel.Start(func() (struct{}, error) {
-			validate.LoadSchemas(ctx, schemas, d.request.selected(input))
-			return struct{}{}, nil
-		})
+		validate.StartLoading(ctx, schemas, d.request.selected(input))
 	}
 	return schemas
 }
 
-func (p *Plan) withFieldsChecked(ctx context.Context, schemas *schema.Source) (*Plan, error) {
-	findings, err := validate.Fields(ctx, p.raw, p.Masker, schemas)
-	if err != nil {
-		return nil, err
+// guardAndValidate guards what the plan deletes, and checks the fields of what it writes. The schemas
+// are loaded while the guard reads the cluster.
+func (p *Plan) guardAndValidate(ctx context.Context) error {
+	validate.StartLoading(ctx, p.input.schemas, validate.NeedingSchemas(p.raw))
+	if err := p.guard(ctx); err != nil {
+		return err
 	}
+	findings, err := p.checkFields(ctx)
 	p.raw.Notes = append(p.raw.Notes, findings.Notes...)
-	p.Notes = p.raw.Notes
 	p.Warnings = append(p.Warnings, findings.Warnings...)
-	return p, nil
+	return err
+}
+
+// checkFields reads the rest of a group's input only if it finds something: another app of the group
+// may bring a newer CRD than the server has yet.
+func (p *Plan) checkFields(ctx context.Context) (validate.Findings, error) {
+	findings, err := validate.Fields(ctx, p.raw, p.Masker, p.input.schemas, nil)
+	if p.request.Group == nil || err == nil && len(findings.Notes) == 0 {
+		return findings, err
+	}
+	others, groupErr := p.groupInput(ctx)
+	if groupErr != nil {
+		return findings, err // the other app's own deploy reports what is wrong with its input
+	}
+	return validate.Fields(ctx, p.raw, p.Masker, p.input.schemas, others)
 }
 
 // CheckRejections fails with an *InputError if the server is known to reject a part of the plan, unless

@@ -150,9 +150,9 @@ func TestStampsAndFingerprintsDoNotDependOnMaskedValues(t *testing.T) {
 	for _, metadata := range []string{"{name: s}", `{name: s, annotations: {kapp.k14s.io/disable-original: ""}}`} {
 		var stored []any
 		for _, value := range []string{"one", "two"} {
-			secret := sample.Object(t, "{apiVersion: v1, kind: Secret, metadata: "+metadata+", stringData: {key: "+value+"}}")
+			secret := sample.Object(t, "{apiVersion: v1, kind: Secret, metadata: "+metadata+", stringData: {key: "+value+"}, stray: "+value+"}")
 			sent := d.Stamp(secret, secret)
-			reply := Fold(sent).With(value, "data", "injected")
+			reply := Fold(sent).With(value, "data", "injected").Without("stray").WithAnnotation("injected", value)
 			stored = append(stored, []any{sent.Annotations(), d.Fingerprint(sent, reply, nil), d.Kapp().Patch(reply)})
 		}
 		assert.Equal(t, stored[0], stored[1])

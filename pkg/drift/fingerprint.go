@@ -122,7 +122,7 @@ func (h *History) hash(why cause, f Field, written any) uint32 {
 	}
 	// An item stays its maker's whatever is done inside it.
 	keptItem := f.Shape == KeyedItem && (why == keptForAdmission || why == keptForOthers)
-	if keptItem || h.masked.Overlap(f.Path) {
+	if keptItem || h.masked.Overlap(f.Path) || h.isStrayInSecret(f, written) {
 		text = strconv.AppendBool(text, written == nil)
 		text = strconv.AppendBool(text, f.Live == nil)
 	} else {
@@ -131,6 +131,13 @@ func (h *History) hash(why cause, f Field, written any) uint32 {
 	}
 	h.scratch = text
 	return crc32.ChecksumIEEE(text)
+}
+
+// isStrayInSecret reports whether the server dropped a field of a Secret, or another writer added one.
+// Unless it is a label, its value may be secret, although no rule masks it.
+func (h *History) isStrayInSecret(f Field, written any) bool {
+	isLabel := len(f.Path) > 1 && f.Path[0].Key == "metadata" && f.Path[1].Key == "labels"
+	return h.live.GroupKind() == resource.Secret && !isLabel && (written == nil || f.Live == nil)
 }
 
 // recorded reports whether the fingerprint has the step from a written value to the live one.

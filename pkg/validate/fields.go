@@ -21,8 +21,9 @@ type Findings struct {
 
 // Fields checks the inputs that a plan writes against their schemas. It fails with an *Error for a
 // field that is surely a mistake: the server would drop it, and with it what it was meant to set.
-func Fields(ctx context.Context, p *plan.Plan, masker *mask.Masker, source *schema.Source) (Findings, error) {
-	results, err := checkWrites(ctx, p, source)
+// others is input that is deployed along with the plan, whose CRDs count like the plan's own.
+func Fields(ctx context.Context, p *plan.Plan, masker *mask.Masker, source *schema.Source, others []*resource.Object) (Findings, error) {
+	results, err := checkWrites(ctx, p, source, others)
 	if err != nil {
 		return Findings{}, err
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/davit-deploy/davit/pkg/manifest"
@@ -32,23 +31,53 @@ func (d definitions) needServer(obj *resource.Object) bool {
 	return obj.GroupKind() != resource.Secret && d[obj.GroupKind()] == nil
 }
 
-// LoadSchemas gets the server's schemas for the inputs, all at once. A caller that knows that every
-// input will be written can call it while it reads the cluster, so that Fields need not wait.
-func LoadSchemas(ctx context.Context, source *schema.Source, inputs []*resource.Object) {
+// StartLoading gets the server's schemas for the inputs in the background, so that Fields need not
+// wait for them one by one.
+func StartLoading(ctx context.Context, source *schema.Source, inputs []*resource.Object) {
 	crds := definitionsIn(inputs)
-	load(ctx, source, slices.DeleteFunc(slices.Clone(inputs), func(obj *resource.Object) bool {
-		return !plan.Managed(obj) || !crds.needServer(obj)
-	}))
+	started := map[string]bool{}
+	for _, obj := range inputs {
+		if started[obj.APIVersion()] || !plan.Managed(obj) || !crds.needServer(obj) {
+			continue
+		}
+		started[obj.APIVersion()] = true
+		parallel.Start(func() (struct{}, error) {
+			source.Load(ctx, obj)
+			return struct{}{}, nil
+		})
+	}
 }
 
-func load(ctx context.Context, source *schema.Source, objects []*resource.Object) {
-	examples := map[string]*resource.Object{}
-	for _, obj := range objects {
-		examples[obj.APIVersion()] = obj
+// NeedingSchemas returns the inputs that a plan writes, and that only the server's schemas can judge.
+func NeedingSchemas(p *plan.Plan) []*resource.Object {
+	crds := definitionsIn(deployedBy(p))
+	var inputs []*resource.Object
+	for _, change := range writesToCheck(p, crds) {
+		if crds.needServer(change.Input) {
+			inputs = append(inputs, change.Input)
+		}
 	}
-	_ = parallel.Each(slices.Collect(maps.Values(examples)), len(examples), func(_ int, obj *resource.Object) error {
-		source.Load(ctx, obj)
-		return nil
+	return inputs
+}
+
+// deployedBy returns the inputs that the cluster will match once the plan is applied.
+func deployedBy(p *plan.Plan) []*resource.Object {
+	var inputs []*resource.Object
+	for _, change := range slices.Concat(p.Changes, p.Unchanged) {
+		if change.Input != nil && change.Strategy != plan.Skip {
+			inputs = append(inputs, change.Input)
+		}
+	}
+	return inputs
+}
+
+// writesToCheck leaves out the updates whose live object makes a request for the schema needless.
+func writesToCheck(p *plan.Plan, crds definitions) []*plan.RawChange {
+	return slices.DeleteFunc(slices.Clone(p.Changes), func(change *plan.RawChange) bool {
+		if !change.Writes() {
+			return true
+		}
+		return crds.needServer(change.Input) && change.Live != nil && hasShapeOf(change.Input.Tree(), change.Live.Tree())
 	})
 }
 
@@ -61,38 +90,20 @@ type checked struct {
 }
 
 // checkWrites checks each input that the plan writes against its schema.
-func checkWrites(ctx context.Context, p *plan.Plan, source *schema.Source) ([]checked, error) {
-	var writes []*plan.RawChange
-	var deployed []*resource.Object
-	for _, change := range slices.Concat(p.Changes, p.Unchanged) {
-		if change.Writes() {
-			writes = append(writes, change)
-		}
-		if change.Input != nil && change.Strategy != plan.Skip {
-			deployed = append(deployed, change.Input)
-		}
-	}
-	crds := definitionsIn(deployed)
-	writes = slices.DeleteFunc(writes, func(change *plan.RawChange) bool {
-		return crds.needServer(change.Input) && change.Live != nil && hasShapeOf(change.Input.Tree(), change.Live.Tree())
-	})
-
-	var remote []*resource.Object
-	local := map[typeName]*schema.Kind{{"v1", resource.Secret.Kind}: schema.Secret}
+func checkWrites(ctx context.Context, p *plan.Plan, source *schema.Source, others []*resource.Object) ([]checked, error) {
+	crds := definitionsIn(slices.Concat(others, deployedBy(p)))
+	writes := writesToCheck(p, crds)
+	local := map[plan.Type]*schema.Kind{{APIVersion: "v1", Kind: resource.Secret.Kind}: schema.Secret}
 	for _, change := range writes {
-		input := change.Input
-		_, known := local[typeOf(input)]
-		if crds.needServer(input) {
-			remote = append(remote, input)
-		} else if !known && crds[input.GroupKind()] != nil {
-			_, version := resource.SplitAPIVersion(input.APIVersion())
-			local[typeOf(input)] = schema.FromCRD(crds[input.GroupKind()], version)
+		crd := crds[change.Input.GroupKind()]
+		if _, known := local[plan.TypeOf(change.Input)]; crd != nil && !known {
+			_, version := resource.SplitAPIVersion(change.Input.APIVersion())
+			local[plan.TypeOf(change.Input)] = schema.FromCRD(crd, version)
 		}
 	}
-	load(ctx, source, remote)
 	results, err := parallel.Map(writes, func(change *plan.RawChange) (checked, error) {
 		if !crds.needServer(change.Input) {
-			return checked{change: change, problems: local[typeOf(change.Input)].Check(change.Input.Tree())}, nil
+			return checked{change: change, problems: local[plan.TypeOf(change.Input)].Check(change.Input.Tree())}, nil
 		}
 		problems, err := source.Check(ctx, change.Input)
 		if err != nil {
@@ -102,10 +113,6 @@ func checkWrites(ctx context.Context, p *plan.Plan, source *schema.Source) ([]ch
 	})
 	return results, cmp.Or(err, context.Cause(ctx))
 }
-
-type typeName struct{ apiVersion, kind string }
-
-func typeOf(obj *resource.Object) typeName { return typeName{obj.APIVersion(), obj.Kind()} }
 
 // hasShapeOf reports whether the live object has each field of the input, with a value of the same
 // type. The server stores no unknown field, so such an input is valid without a look at the schema.

@@ -99,6 +99,12 @@ func TestACustomResourceIsJudgedByTheCRDThatItWillHave(t *testing.T) {
 
 	assert.Contains(t, refused(t, h, h.Manifest(widget("colors")), "-a", "other"), `did you mean "color"`)
 	assert.NotContains(t, deploy(h, h.Manifest(widget("color")), "-a", "other", "--diff-run").OK().Output(), "unknown field")
+
+	h.File("group/a/crd.yaml", strings.ReplaceAll(definition("colors"), "${NS}", h.Namespace))
+	h.File("group/b/widget.yaml", strings.ReplaceAll(widget("colors"), "${NS}", h.Namespace))
+	group := h.Davit("app-group", "deploy", "-g", "site", "-d", "group", "--diff-run", "--dangerous-override-ownership-of-existing-resources")
+	assert.NotContains(t, group.OK().Output(), "unknown field")
+
 	deploy(h, h.Manifest(definition("colors"), widget("colors")), "--wait").OK()
 	assert.Equal(t, "red", h.Get("widgets."+h.Namespace+".test/one").String("spec", "colors"))
 }

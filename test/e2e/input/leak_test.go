@@ -165,7 +165,8 @@ func TestAMaskRuleFollowsAResourceIntoItsVersions(t *testing.T) {
 func TestAMaskRuleHoldsForALabelAppsLogs(t *testing.T) {
 	t.Parallel()
 	for name, metadata := range map[string]string{
-		"stored input": "{name: web}",
+		"stored input":    "{name: web}",
+		"no stored input": `{name: web, annotations: {kapp.k14s.io/disable-original: ""}}`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
