@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/davit-deploy/davit/pkg/order"
 	"github.com/davit-deploy/davit/pkg/parallel"
 	"github.com/davit-deploy/davit/pkg/prepare"
 	"github.com/davit-deploy/davit/pkg/readiness"
@@ -53,8 +52,7 @@ func build(request *Request, facts Facts) (*Plan, error) {
 		return nil, err
 	}
 	b.noteChanges()
-	b.plan.Graph, err = b.order()
-	if err != nil {
+	if err := b.plan.buildGraph(); err != nil {
 		return nil, err
 	}
 	return b.plan, nil
@@ -184,11 +182,6 @@ func (c *RawChange) filterOp() string {
 		return string(Noop)
 	}
 	return "keep"
-}
-
-func (b *builder) order() (*order.Graph, error) {
-	err := b.plan.buildGraph()
-	return b.plan.Graph, err
 }
 
 func (r *Request) holdsRecord(obj *resource.Object) bool {

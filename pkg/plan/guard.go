@@ -121,9 +121,7 @@ func (p *Plan) Guard(report *guard.Report, crdUpdates []*guard.Verdict) error {
 	}
 	b := &builder{Request: p.request, plan: p}
 	b.stopAwaitingSurvivors(kept)
-	var err error
-	p.Graph, err = b.order()
-	return err
+	return p.buildGraph()
 }
 
 // obstacles returns, for each change, the positions of those that its verdict wants made first.
