@@ -52,6 +52,7 @@ func (c *revisionsCommand) run(ctx context.Context) error {
 		c.forDocument()
 	}
 	if c.number != 0 {
+		c.display.TTY = c.format == "" // without the lines that a pipe is spared, a diff would have no headings
 		return c.showOne(ctx)
 	}
 	if c.format == "yaml" {

@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -16,13 +17,23 @@ import (
 	"github.com/davit-deploy/davit/test/sandbox"
 )
 
-var tour = []struct{ title, args string }{
-	{"Preview the app; this only reads", "deploy -a hello -f examples/hello/v1 --diff-run"},
-	{"Deploy it and wait until it is ready", "deploy -a hello -f examples/hello/v1 -y"},
-	{"The same input again changes nothing", "deploy -a hello -f examples/hello/v1 -y"},
-	{"Deploy a new revision, with its diff; what it drops is pruned", "deploy -a hello -f examples/hello/v2 -c -y"},
-	{"List the apps", "ls"},
-	{"Delete the app", "delete -a hello -y"},
+var tour = []struct {
+	title, args string
+	// exit is the code that the command is meant to end with.
+	exit int
+}{
+	{title: "Preview the app; this only reads", args: "deploy -a hello -f examples/hello/v1 --diff-run"},
+	{title: "Deploy it and wait until it is ready", args: "deploy -a hello -f examples/hello/v1 -y"},
+	{title: "The same input again changes nothing", args: "deploy -a hello -f examples/hello/v1 -y"},
+	{title: "Preview a new release as the YAML that it would send, secrets masked", args: "deploy -a hello -f examples/hello/v2 --diff-run --diff-changes-yaml"},
+	{title: "Deploy it, with its diff; what it drops is pruned", args: "deploy -a hello -f examples/hello/v2 -c -y"},
+	{title: "A bad release: its image does not exist", args: "deploy -a hello -f examples/hello/v3 --wait-image-timeout 2s -y", exit: 1},
+	{title: "Find out what is wrong, without any manifest", args: "status -a hello", exit: 3},
+	{title: "See who changed what", args: "history -a hello"},
+	{title: "Go back to the last good revision", args: "rollback -a hello -y"},
+	{title: "All is well again", args: "status -a hello"},
+	{title: "List the apps", args: "ls"},
+	{title: "Delete the app", args: "delete -a hello -y"},
 }
 
 func main() {
@@ -55,10 +66,12 @@ func run(ctx context.Context, davit string, out io.Writer) error {
 	for _, stop := range tour {
 		fmt.Fprintf(out, "\n# %s\n$ davit %s\n", stop.title, stop.args)
 		cmd := exec.CommandContext(ctx, davit, strings.Fields(stop.args)...)
-		cmd.Dir, cmd.Stdout, cmd.Stderr = root, out, out
+		cmd.Dir = root
+		cmd.Stdout = out
+		cmd.Stderr = out
 		cmd.Env = append(cluster.Environ(), "TERM="+os.Getenv("TERM"), "NO_COLOR="+os.Getenv("NO_COLOR"))
-		if err := cmd.Run(); err != nil {
-			return fmt.Errorf("davit %s: %w", stop.args, err)
+		if err := cmd.Run(); cmd.ProcessState.ExitCode() != stop.exit {
+			return errors.Join(fmt.Errorf("davit %s was to exit with code %d", stop.args, stop.exit), err)
 		}
 	}
 	fmt.Fprintln(out, "\n# That is all. `make sandbox` keeps a cluster running to play with.")

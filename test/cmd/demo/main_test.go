@@ -24,7 +24,13 @@ func TestDemo(t *testing.T) {
 		`Op: +5 create, 0 delete, 0 update`,
 		`Op: +5 create, 0 delete, 0 update`,
 		`Op: +0 create, 0 delete, 0 update`,
+		`(?s)# update: secret/hello-token.*TOKEN: <-- value not shown`,
 		`(?s)Hello, again.*Op: +1 create, 1 delete, 2 update`,
+		`ImagePullBackOff`,
+		`(?s)unhealthy.*image nginx:missing`,
+		`(?s)succeeded.*succeeded.*failed`,
+		`(?s)Revision 2.*Op: +0 create, 0 delete, 1 update`,
+		`hello\s+healthy`,
 		`hello\s+default\s+true`,
 		`Op: +0 create, \d+ delete`,
 	} {

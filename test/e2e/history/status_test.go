@@ -85,15 +85,15 @@ func TestStatusGoesByWaitRulesAndConditions(t *testing.T) {
 		return `{apiVersion: "${NS}.example.test/v1", kind: Widget, metadata: {` + metadata + `}}`
 	}
 	report := func(name, condition string) {
-		h.Kubectl("patch", "widgets."+h.Namespace+".example.test/"+name, "--subresource=status", "--type=merge", "-p", `{status: {conditions: [`+condition+`]}}`).OK()
+		h.Kubectl("patch", "widgets."+h.Namespace+".example.test/"+name, "--subresource=status", "--type=merge", "-p", `{"status": {"conditions": [`+condition+`]}}`).OK()
 	}
 	deploy(h, []string{widgets("")}).OK()
 	deploy(h, []string{rule, widgets(""), widget("name: ruled, annotations: {ruled: x}"), widget("name: standard")}, "--wait=false").OK()
-	report("ruled", `{type: Broken, status: "False"}`)
+	report("ruled", `{"type": "Broken", "status": "False"}`)
 	status(h, 0)
 
-	report("ruled", `{type: Broken, status: "True", reason: Cracked}`)
-	report("standard", `{type: Ready, status: "False", reason: NoQuota}`)
+	report("ruled", `{"type": "Broken", "status": "True", "reason": "Cracked"}`)
+	report("standard", `{"type": "Ready", "status": "False", "reason": "NoQuota"}`)
 	app := status(h, 3)
 	assert.Contains(t, app.String("notReady", "0", "causes"), "Cracked")
 	assert.Contains(t, app.String("notReady", "1", "causes"), "Ready=False: NoQuota")
