@@ -13,6 +13,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/davit-deploy/davit/pkg/cluster"
 	"github.com/davit-deploy/davit/pkg/drift"
 	"github.com/davit-deploy/davit/pkg/parallel"
@@ -145,10 +147,14 @@ func (r Record) partName(index int) string {
 	return "davit-inventory-" + r.object.UID() + "-" + strconv.Itoa(index)
 }
 
-// ReadInventory returns an empty inventory if none is stored, or if it cannot be decoded.
+// ReadInventory returns an empty inventory if none is stored, or if it cannot be read or decoded.
 func (s Records) ReadInventory(ctx context.Context, r Record) (Inventory, error) {
 	return readInventory(r, func(name string) (*resource.Object, error) {
-		return s.Cluster.Get(ctx, cluster.ConfigMaps, r.Namespace, name)
+		part, err := s.Cluster.Get(ctx, cluster.ConfigMaps, r.Namespace, name)
+		if apierrors.IsForbidden(err) {
+			return nil, nil // it is a cache, and kapp needs the right to get only the record
+		}
+		return part, err
 	})
 }
 

@@ -133,7 +133,9 @@ func (r *run) followLogs(ctx context.Context) (stop func()) {
 	p := r.plan
 	annotated := r.options.Logs && logs.Requested(p.raw.Declared)
 	namespaces := func() []string {
-		return slices.DeleteFunc(p.Inventory().UsedNamespaces, func(name string) bool { return name == "" })
+		first := p.request.Placement.Namespace // kapp's notice names it first
+		others := slices.DeleteFunc(p.Inventory().UsedNamespaces, func(name string) bool { return name == "" || name == first })
+		return append([]string{first}, others...)
 	}
 	scope := live.Scope{Namespaces: namespaces, PerNamespace: p.snapshot.Labelled.PerNamespace}
 	source := logs.Source{Cluster: p.client.cluster, Selector: p.snapshot.Store.Selector(), Scope: scope, Masker: p.Masker}

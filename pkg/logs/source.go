@@ -41,12 +41,12 @@ func (s Source) list(ctx context.Context) ([]*resource.Object, error) {
 	return pods, forbiddenEverywhere(replies)
 }
 
-// checkAccess returns an error only if the user may not list Pods in one of the app's namespaces.
+// checkAccess returns an error only if the user may list Pods in none of the app's namespaces.
 func (s Source) checkAccess(ctx context.Context) error {
 	replies, _ := live.Across(s.Scope, func(namespace string) (cluster.List, error) {
 		return s.Cluster.List(ctx, cluster.Query{API: cluster.Pods, Namespace: namespace, MetadataOnly: true, AtMost: 1, Once: true})
 	})
-	return forbiddenIn(replies)
+	return forbiddenEverywhere(replies)
 }
 
 // watch reports Pods as they come and change, until the context ends.
@@ -81,24 +81,14 @@ func (s Source) watchOrPoll(ctx context.Context, namespace string, report func(p
 	}
 }
 
-// forbiddenEverywhere returns an error if no namespace could be read.
+// forbiddenEverywhere returns an error, in kapp's words, if no namespace could be read.
 func forbiddenEverywhere[T any](replies []live.Reply[T]) error {
 	if len(replies) == 0 || slices.ContainsFunc(replies, func(reply live.Reply[T]) bool { return reply.Forbidden == nil }) {
 		return nil
 	}
-	return forbiddenIn(replies)
-}
-
-// forbiddenIn returns kapp's error for the namespaces that could not be read, or nil if there are none.
-func forbiddenIn[T any](replies []live.Reply[T]) error {
-	var quoted []string
-	for _, reply := range replies {
-		if reply.Forbidden != nil {
-			quoted = append(quoted, strconv.Quote(reply.Namespace))
-		}
-	}
-	if len(quoted) == 0 {
-		return nil
+	quoted := make([]string, len(replies))
+	for i, reply := range replies {
+		quoted[i] = strconv.Quote(reply.Namespace)
 	}
 	return fmt.Errorf(`pods is forbidden: User cannot list resource "pods" in API group "" in the namespace(s) %s`, strings.Join(quoted, ", "))
 }

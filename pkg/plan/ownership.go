@@ -24,12 +24,19 @@ type OwnershipError struct {
 
 func (e *OwnershipError) Error() string {
 	lines := []string{"Ownership errors:"}
+	var withoutRecord resource.Label
 	for _, conflict := range e.Conflicts {
 		owner := fmt.Sprintf("label '%s'", conflict.Owner)
 		if app := e.Apps[conflict.Owner]; app != "" {
 			owner = fmt.Sprintf("app %s (%s)", app, owner)
+		} else {
+			withoutRecord = conflict.Owner
 		}
 		lines = append(lines, fmt.Sprintf("- Resource '%s' is already associated with a different %s", conflict.Resource, owner))
+	}
+	if withoutRecord.Key != "" {
+		lines = append(lines, fmt.Sprintf("No app that you can see has that label. To see what has it, run inspect -a label:%s\n"+
+			"If this app's record was lost, take its resources back with --dangerous-override-ownership-of-existing-resources", withoutRecord))
 	}
 	return strings.Join(lines, "\n")
 }

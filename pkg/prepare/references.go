@@ -42,7 +42,12 @@ func (r References) Rewrite(obj *resource.Object, nameOf NameOf) (*resource.Obje
 			}
 			tree = reference.Path.Update(tree, func(_ resource.Path, value any) (any, bool) {
 				fields, _ := value.(resource.Tree)
-				target := r.find(obj, fields, reference.NameKey, rule.Matches)
+				described := fields
+				if len(reference.Path) == 0 {
+					// The kind and apiVersion at the top of an object are its own, not its target's.
+					described = resource.Tree{reference.NameKey: fields[reference.NameKey]}
+				}
+				target := r.find(obj, described, reference.NameKey, rule.Matches)
 				if target == nil || reference.UnlessOriginalKept && target.HasAnnotation(resource.AnnotationVersionedKeepOriginal) {
 					return nil, false
 				}

@@ -26,6 +26,17 @@ func TestAStrayConfigKeyIsAWarningAndTheRuleWorks(t *testing.T) {
 	assert.Contains(t, h.Davit("tools", "inspect", "-f", config).OK().Output(), warning)
 }
 
+func TestAReferenceWithAnEmptyPathIsAtTheTopOfItsObject(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	deploy(h, h.Manifest(widgets("Namespaced", "secretRef: {type: string}"), configHeader+`templateRules:
+- resourceMatchers: [apiVersionKindMatcher: {apiVersion: v1, kind: Secret}]
+  affectedResources: {objectReferences: [{path: [], nameKey: secretRef, resourceMatchers: [customResourceMatcher: {}]}]}`,
+		`{apiVersion: v1, kind: Secret, metadata: {name: key, annotations: {kapp.k14s.io/versioned: ""}}}`,
+		`{apiVersion: "${NS}.example.test/v1", kind: Widget, metadata: {name: one}, secretRef: key}`)).OK()
+	assert.Equal(t, "key-ver-1", h.Get("widgets."+h.Namespace+".example.test", "one").String("secretRef"))
+}
+
 // waitScript returns a Config whose is_done has these lines.
 func waitScript(lines ...string) string {
 	return configHeader + `waitRules:

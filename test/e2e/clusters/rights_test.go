@@ -21,6 +21,7 @@ func TestBookkeepingNeedsNoRightThatKappDoesNot(t *testing.T) {
 	const onlyTheRecord = configMaps + `resourceNames: [app, app.apps.k14s.io], verbs: ["*"]}, `
 	for name, rules := range map[string]string{
 		"may delete only the record": onlyTheRecord + configMaps + `verbs: [get, list, create, update]}`,
+		"may touch only the record":  onlyTheRecord + configMaps + `verbs: [list, create]}`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -44,7 +45,7 @@ func TestAUserWhoMayNotListDeploysAndPrunes(t *testing.T) {
 	second := h.Manifest(object("Secret", "", "second"), settings("new"))
 	deploy(user, second).OK()
 	preview(user, second).Exits(2)
-	assert.Equal(t, []string{"secret/second"}, h.Names("secrets"))
+	assert.Equal(t, []string{"secret/second"}, h.Names("secrets", "-l", "kapp.k14s.io/app"))
 	assert.Equal(t, "new", h.Get("configmap/settings").String("data", "value"))
 }
 
