@@ -1,7 +1,9 @@
 package faults
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"net/http"
 	"os"
@@ -53,6 +55,8 @@ type mishap struct {
 	// afterwards meets each repetition of the request or, in an outage, every later request.
 	afterwards harness.Fault
 	outage     bool
+	// repetitions, if set, is how many requests afterwards meets.
+	repetitions int
 	// ends says that the run cannot be expected to get over it.
 	ends bool
 	// thenDelete has a delete clear up, in place of a second try.
@@ -63,10 +67,15 @@ var mishaps = []mishap{
 	{name: "429", fault: harness.Status(429)},
 	{name: "500", fault: harness.Status(500)},
 	{name: "503", fault: harness.Status(503)},
+	{name: "503 with Retry-After", fault: harness.Unavailable(2), afterwards: harness.Unavailable(2), repetitions: 3},
+	{name: "301 of a read", fault: harness.Redirect(301), only: harness.Reads},
+	{name: "301 of a write", fault: harness.Redirect(301), only: harness.Writes, ends: true},
+	{name: "307", fault: harness.Redirect(307)},
 	{name: "reset before", fault: harness.ResetBefore},
 	{name: "reset after", fault: harness.ResetAfter, only: harness.Writes},
 	{name: "cut body", fault: harness.CutBody},
 	{name: "expired watch", fault: harness.ExpireWatch, only: harness.Watches},
+	{name: "silent watch", fault: harness.SilentWatch, only: harness.Watches},
 	{name: "kill before", fault: harness.KillBefore, ends: true},
 	{name: "kill after", fault: harness.KillAfter, only: harness.Writes, ends: true},
 	{name: "kill after and delete", fault: harness.KillAfter, only: harness.Writes, ends: true, thenDelete: true},
@@ -189,7 +198,8 @@ func (s scenario) try(t *testing.T, at point, m mishap) int {
 	same := func(r harness.Request) bool { return w.signature(r) == at.signature }
 	var injection *harness.Injection
 	if m.afterwards != nil {
-		p.Inject(m.afterwards, func(r harness.Request) bool { return injection.Hits() > 0 && (m.outage || same(r)) })
+		later := func(r harness.Request) bool { return injection.Hits() > 0 && (m.outage || same(r)) }
+		p.Inject(m.afterwards, later, harness.First(cmp.Or(m.repetitions, math.MaxInt)))
 	}
 	injection = p.Inject(m.fault, same, harness.Nth(at.occurrence))
 	result := p.Davit(command...).Run()
