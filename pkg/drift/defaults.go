@@ -38,6 +38,10 @@ func copyOf(sibling string) defaultTest {
 	}
 }
 
+func scalingPolicy(unit string, value int64) resource.Tree {
+	return resource.Tree{"type": unit, "value": value, "periodSeconds": int64(15)}
+}
+
 func anyValue(Field) bool { return true }
 
 // serverDefaults is what API servers add to built-in kinds, by "parent.key". It need not be complete:
@@ -47,7 +51,7 @@ var serverDefaults = []struct {
 	test   defaultTest
 }{
 	// Metadata
-	{"metadata.creationTimestamp labels.kubernetes.io/metadata.name", anyValue},
+	{"metadata.creationTimestamp labels.kubernetes.io/metadata.name annotations.deprecated.daemonset.template.generation", anyValue},
 	{"template.metadata jobTemplate.metadata .spec", is(resource.Tree{})},
 
 	// Containers
@@ -108,6 +112,10 @@ var serverDefaults = []struct {
 	{"spec.metrics", is([]any{resource.Tree{"type": "Resource", "resource": resource.Tree{
 		"name": "cpu", "target": resource.Tree{"type": "Utilization", "averageUtilization": int64(80)},
 	}}})},
+	{"scaleUp.selectPolicy scaleDown.selectPolicy", is("Max")},
+	{"scaleUp.stabilizationWindowSeconds", is(int64(0))},
+	{"scaleUp.policies", is([]any{scalingPolicy("Pods", 4), scalingPolicy("Percent", 100)})},
+	{"scaleDown.policies", is([]any{scalingPolicy("Percent", 100)})},
 
 	// Services and network policies
 	{"spec.type", is("ClusterIP")},

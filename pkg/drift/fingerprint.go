@@ -1,6 +1,7 @@
 package drift
 
 import (
+	"fmt"
 	"hash/crc32"
 	"slices"
 	"strconv"
@@ -95,9 +96,22 @@ func NewFingerprint(sent, reply, stored *resource.Object, masked mask.Fields, ma
 		}
 		return false
 	})
+	// As masked values have no hash, only a manager's later write can show that it changed one.
+	if len(masked) > 0 {
+		for _, e := range h.managers.entries() {
+			if e.Name != resource.FieldManager && e.Subresource == "" {
+				fingerprint.Marks = append(fingerprint.Marks, e.hash())
+			}
+		}
+	}
 	slices.Sort(fingerprint.Marks)
 	fingerprint.Marks = slices.Compact(fingerprint.Marks)
 	return fingerprint
+}
+
+// hash stands for "this manager has not written since".
+func (e *entry) hash() uint32 {
+	return crc32.ChecksumIEEE(fmt.Appendf(nil, "%s %d %d", e.Name, e.Time.Unix(), len(e.FieldsV1)))
 }
 
 // hidesChange reports whether a masked value became another, which no hash may record.
@@ -154,60 +168,4 @@ func (h *History) recorded(why cause, f Field, written any) bool {
 func (h *History) hasMark(hash uint32) bool {
 	_, found := slices.BinarySearch(h.marks, hash)
 	return found
-}
-
-// The differences that version 1 tells apart.
-const (
-	v1Added byte = iota
-	v1Removed
-	v1Altered
-	v1Relisted
-)
-
-func (h *History) recordedInVersion1(f Field) bool {
-	difference := v1Altered
-	switch {
-	case f.Live == nil:
-		difference = v1Removed
-	case f.Last == nil:
-		difference = v1Added
-	}
-	if f.Shape == Value && h.hasMark(h.hashInVersion1(f.Path, difference, f.Live)) {
-		return true
-	}
-	for depth := range f.Path {
-		atList := depth == len(f.Path)-1 || f.Path[depth+1].InList()
-		if atList && len(h.marks) > 0 && h.listRecordedInVersion1(f.Path[:depth+1]) {
-			return true
-		}
-	}
-	return false
-}
-
-// listRecordedInVersion1 remembers its answers, as every item of a long list may ask.
-func (h *History) listRecordedInVersion1(path resource.Path) bool {
-	name := path.String()
-	recorded, known := h.recordedLists[name]
-	if known {
-		return recorded
-	}
-	value, _ := path.Value(h.live.Tree())
-	if _, isList := value.([]any); isList {
-		recorded = slices.ContainsFunc([]byte{v1Added, v1Altered, v1Relisted}, func(difference byte) bool {
-			return h.hasMark(h.hashInVersion1(path, difference, value))
-		})
-	}
-	if h.recordedLists == nil {
-		h.recordedLists = map[string]bool{}
-	}
-	h.recordedLists[name] = recorded
-	return recorded
-}
-
-func (h *History) hashInVersion1(path resource.Path, difference byte, live any) uint32 {
-	text := append([]byte(path.String()), difference)
-	if !h.masked.Overlap(path) {
-		text = resource.AppendJSON(text, live)
-	}
-	return crc32.ChecksumIEEE(text)
 }

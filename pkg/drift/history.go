@@ -123,9 +123,15 @@ func (h *History) ManagerOf(f Field) Manager {
 	return h.writersOf(f).other
 }
 
-// wroteBeforeAuthor is false within one second, which is all that managedFields resolve.
+// wroteBeforeAuthor reports whether a manager's last write came before the last deploy. Without a
+// fingerprint it is false within one second, which is all that managedFields resolve.
 func (h *History) wroteBeforeAuthor(m Manager) bool {
-	return !m.Time.IsZero() && slices.ContainsFunc(h.managers.entries(), func(e *entry) bool { return h.isAuthor(e) && m.Time.Before(e.Time) })
+	return slices.ContainsFunc(h.managers.entries(), func(e *entry) bool {
+		if e.Manager == m && h.version == version2 && h.hasMark(e.hash()) {
+			return true
+		}
+		return h.isAuthor(e) && !m.Time.IsZero() && m.Time.Before(e.Time)
+	})
 }
 
 func (h *History) isUntouched() bool {
@@ -147,19 +153,20 @@ func (h *History) Rollback() (Rollback, bool) {
 	}
 	entries := h.managers.entries()
 	isOurs := func(e *entry) bool { return e.Name == resource.FieldManager }
-	// An object that was restored from a backup has no deploy among its managers.
-	if !slices.ContainsFunc(entries, isOurs) {
+	holdsInput := func(e *entry) bool {
+		held, _ := e.lookUp(h.stored.Tree(), annotationPath(resource.AnnotationOriginal))
+		return held == ownedItself
+	}
+	other := slices.IndexFunc(entries, func(e *entry) bool { return !isOurs(e) && e.Subresource == "" && holdsInput(e) })
+	if other < 0 {
 		return Rollback{}, false
 	}
-	for _, e := range entries {
-		if isOurs(e) || e.Subresource != "" {
-			continue
-		}
-		if held, _ := e.lookUp(h.stored.Tree(), annotationPath(resource.AnnotationOriginal)); held == ownedItself {
-			return Rollback{By: e.Manager, Fields: h.writtenBy(e, nil, h.last.Tree())}, true
-		}
+	// An object that was restored from a backup has no deploy among its managers.
+	ours := slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool { return !isOurs(e) })
+	if len(ours) == 0 || slices.ContainsFunc(ours, holdsInput) {
+		return Rollback{}, false
 	}
-	return Rollback{}, false
+	return Rollback{By: entries[other].Manager, Fields: h.writtenBy(entries[other], nil, h.last.Tree())}, true
 }
 
 // writtenBy returns the fields within a part of the last input that a manager owns.

@@ -41,7 +41,9 @@ func (m Manager) isOneOf(tools []string) bool {
 }
 
 // IsPerson reports whether the manager is a tool that people edit objects with.
-func (m Manager) IsPerson() bool { return m.isOneOf(personalTools) }
+func (m Manager) IsPerson() bool {
+	return m.isOneOf(personalTools) && !strings.Contains(m.Name, "controller") && !strings.Contains(m.Name, "operator")
+}
 
 // IsDeployTool reports whether the manager is a tool that applies manifests.
 func (m Manager) IsDeployTool() bool { return m.isOneOf(deployTools) }

@@ -164,7 +164,9 @@ func (h *History) holdsWholeList(item Field) bool {
 }
 
 func (h *History) otherOwnerOfAddition(f Field, w writers) Owner {
-	if !w.other.IsPerson() {
+	// Rancher's console and its controllers share a name. Finalizers and owners are the controllers'.
+	byRancher := w.other.Name == "rancher" && f.Path[0].Key == "metadata"
+	if !w.other.IsPerson() || byRancher {
 		return Controller
 	}
 	// After an adoption, the earlier tool still holds the defaults. Had the field been more than

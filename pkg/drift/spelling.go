@@ -31,7 +31,7 @@ var (
 		fsGroup automountServiceAccountToken enableServiceLinks hostUsers shareProcessNamespace optional immutable storageClassName
 		selector podSelector namespaceSelector minAvailable maxUnavailable ttlSecondsAfterFinished tolerationSeconds minimum maximum default`)
 	// omittedZeros are fields in which the server leaves out a zero, false or empty map.
-	omittedZeros = strings.Fields(`annotations labels data nodeSelector preserveUnknownFields nullable deprecated uniqueItems
+	omittedZeros = strings.Fields(`annotations labels data binaryData matchLabels nodeSelector hostPort preserveUnknownFields nullable deprecated uniqueItems
 		exclusiveMinimum exclusiveMaximum readOnly hostNetwork hostPID hostIPC stdin tty paused initialDelaySeconds minReadySeconds
 		publishNotReadyAddresses`)
 	// defaultedZeros are numbers in which the server replaces 0 by its default.
@@ -83,11 +83,17 @@ func SameQuantity(path resource.Path, a, b any) bool {
 		return false
 	}
 	name := fieldNameOf(path)
-	if !slices.Contains(quantityMaps, name.parent) && !slices.Contains(quantityFields, name.key) {
+	inMap := slices.Contains(quantityMaps, name.parent)
+	if !inMap && !slices.Contains(quantityFields, name.key) && name != (fieldName{"target", "value"}) {
 		return false
 	}
 	first, firstOK := ParseQuantity(a)
 	second, secondOK := ParseQuantity(b)
+	if inMap {
+		// The server rounds amounts of resources up to a thousandth.
+		first.RoundUp(quantity.Milli)
+		second.RoundUp(quantity.Milli)
+	}
 	return firstOK && secondOK && first.Equal(second)
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/davit-deploy/davit/pkg/cluster"
 	"github.com/davit-deploy/davit/pkg/diff"
 	"github.com/davit-deploy/davit/pkg/plan"
+	"github.com/davit-deploy/davit/pkg/rebase"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
@@ -23,7 +24,7 @@ func (w *writer) update(ctx context.Context, approved diff.Result, planned *reso
 	target := approved.Target.With(planned.ResourceVersion(), "metadata", "resourceVersion")
 	current := planned
 	for attempt := 1; ; attempt++ {
-		sent := w.Differ.Stamp(target, w.subject)
+		sent := w.Differ.Stamp(rebase.WithLiveStatus(target, current), w.subject)
 		reply, err := w.underLatestSchema(ctx, func(mode cluster.WriteMode) (*resource.Object, error) {
 			return w.Cluster.Update(ctx, w.api, sent, mode)
 		})

@@ -135,7 +135,11 @@ func (c *Console) Explanation(explanation plan.Explanation, changes []*plan.Chan
 			lines = append(lines, fmt.Sprintf("  %s %s: %s", verb, effect.Path, effect.Rule))
 		}
 		for _, edit := range reasons.Drift {
-			lines = append(lines, fmt.Sprintf("  puts back %s: %s", edit.Path, edit.Cause()))
+			verb := "puts back"
+			if edit.Added {
+				verb = "removes"
+			}
+			lines = append(lines, fmt.Sprintf("  %s %s: %s", verb, edit.Path, edit.Cause()))
 		}
 		for _, link := range reasons.Order {
 			const named = 3

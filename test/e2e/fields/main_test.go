@@ -159,7 +159,7 @@ func definition(group, properties string) string {
 	return object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "widgets."+group, "", fmt.Sprintf(`spec: {
   group: %q, scope: Namespaced, names: {kind: Widget, plural: widgets},
   versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object,
-    properties: {spec: {type: object, properties: {%s}}}}}}]}`, group, properties))
+    properties: {status: {type: string}, spec: {type: object, properties: {%s}}}}}}]}`, group, properties))
 }
 
 var sharedDefinition sync.Once

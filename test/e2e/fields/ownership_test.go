@@ -47,6 +47,19 @@ func TestWhatControllersFillInStays(t *testing.T) {
 	})
 }
 
+func TestAStatusWithoutASubresourceStays(t *testing.T) {
+	t.Parallel()
+	a := newApp(t).withWidgets()
+	widget := func(size string) string {
+		return object("fields.test/v1", "Widget", "web", "", "spec: {size: "+size+"}")
+	}
+	a.deploy(widget("1")).OK()
+	a.patch(controller, "widgets.fields.test/web", "status: synced", "--type=merge")
+	a.assertUnchanged(widget("1"))
+	a.deploy(widget("2")).OK()
+	assert.Equal(t, "synced", a.Get("widgets.fields.test/web").String("status"))
+}
+
 func TestWhatTheInputDropsGoesWhateverItIs(t *testing.T) {
 	t.Parallel()
 	withAndWithoutFingerprints(t, func(t *testing.T, a app) {

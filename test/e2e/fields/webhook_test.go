@@ -26,13 +26,16 @@ func (a app) mutate(edit func(admission)) {
 		var review struct{ Request admission }
 		assert.NoError(a.t, json.NewDecoder(r.Body).Decode(&review))
 		request := review.Request
+		var operations []map[string]any
+		for key := range request.Object {
+			operations = append(operations, map[string]any{"op": "remove", "path": "/" + key})
+		}
 		switch {
 		case request.Object.String("metadata", "name") == "probe":
 			request.Object["data"] = map[string]any{"admitted": "yes"}
 		case request.Options.FieldManager == "kapp":
 			edit(request)
 		}
-		var operations []map[string]any
 		for key, value := range request.Object {
 			operations = append(operations, map[string]any{"op": "add", "path": "/" + key, "value": value})
 		}

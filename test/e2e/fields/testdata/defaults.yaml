@@ -1,5 +1,6 @@
 # Objects that spell out no default, and edits of each default that the server gives them.
 # An edit is "path: value". The path is that of the default, unless a second one follows " by ".
+# A "~" in a path stands for a dot within a key.
 # "fixed" are those that the server lets no update change; "kept" are the exceptions that stay.
 - api: /apis/apps/v1/namespaces/${NS}/deployments
   object:
@@ -110,6 +111,8 @@
   seen:
     spec.updateStrategy.rollingUpdate.maxSurge by spec.updateStrategy.rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
     spec.updateStrategy.rollingUpdate.maxUnavailable: 2
+  fixed:
+    metadata.annotations.deprecated~daemonset~template~generation: "9"
 
 - api: /apis/batch/v1/namespaces/${NS}/jobs
   object:
@@ -143,6 +146,18 @@
   seen:
     spec.minReplicas: 2
     spec.metrics: [{type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 50}}}]
+
+- api: /apis/autoscaling/v2/namespaces/${NS}/horizontalpodautoscalers
+  object:
+    apiVersion: autoscaling/v2
+    kind: HorizontalPodAutoscaler
+    spec: {<<: *autoscaler, behavior: {scaleDown: {stabilizationWindowSeconds: 1}}}
+  seen:
+    spec.behavior.scaleUp.selectPolicy: Min
+    spec.behavior.scaleUp.stabilizationWindowSeconds: 1
+    spec.behavior.scaleUp.policies: [{type: Pods, value: 1, periodSeconds: 1}]
+    spec.behavior.scaleDown.selectPolicy: Min
+    spec.behavior.scaleDown.policies: [{type: Pods, value: 1, periodSeconds: 1}]
 
 - api: /apis/autoscaling/v1/namespaces/${NS}/horizontalpodautoscalers
   object: {apiVersion: autoscaling/v1, kind: HorizontalPodAutoscaler, spec: *autoscaler}
