@@ -36,11 +36,14 @@ func (s *session) listCommand() *cobra.Command {
 	c.flags.StringVar(&c.age, "filter-age", "", "Only apps that are older (5m+) or younger (5m-)")
 	c.flags.StringSliceVar(&c.labels, "filter-labels", nil, "Only apps whose record has all these labels, as key=value")
 	c.flags.StringVar(&c.usedNamespace, "uses-namespace", "", `Only apps that have a resource in this namespace; "" is cluster scope`)
-	addChoice(cmd, &c.format, "output", "o", "Add the resource count and the output names", "wide")
+	addChoice(cmd, &c.format, "output", "o", "Add the resource count and the output names, or print a document", "wide", "json", "yaml")
 	return cmd
 }
 
 func (c *listCommand) run(ctx context.Context) error {
+	if isDocument(c.format) {
+		c.forDocument()
+	}
 	var created resource.Selection
 	if err := created.SetAge(c.age, time.Now()); err != nil {
 		return err
@@ -64,6 +67,9 @@ func (c *listCommand) run(ctx context.Context) error {
 	}
 	c.console().Warn(warnings...)
 	apps = slices.DeleteFunc(apps, func(listed deploy.Listed) bool { return !c.selects(listed, created) })
+	if isDocument(c.format) {
+		return printDocument(c.session, listedApps(apps), c.format)
+	}
 	return c.console().Apps(apps, options.Namespace, c.format == "wide")
 }
 
@@ -123,7 +129,7 @@ func (s *session) renameCommand() *cobra.Command {
 }
 
 func (s *session) appChangeCommand() *cobra.Command {
-	return parent("app-change ac app-changes appchange appchanges", "Show or trim an app's history", s.appChangeGCCommand(), s.appChangeListCommand())
+	return s.parent("app-change ac app-changes appchange appchanges", "Show or trim an app's history", s.appChangeGCCommand(), s.appChangeListCommand())
 }
 
 func (s *session) appChangeListCommand() *cobra.Command {

@@ -130,7 +130,7 @@ func (c *change) run(ctx context.Context, client targetClient) (bool, error) {
 	p, err := c.workflow.plan(ctx, client.Client, request)
 	client.printTarget()
 	if absent, ok := errors.AsType[*deploy.NotFoundError](err); ok {
-		return false, c.nothingToDelete(absent)
+		return false, c.nothingToDelete(client, absent)
 	} else if err != nil {
 		return false, err
 	}
@@ -151,9 +151,9 @@ func (c *change) run(ctx context.Context, client targetClient) (bool, error) {
 // errNothingToDelete ends the delete of an absent app, which exits 0 whatever the exit status flags say.
 var errNothingToDelete = errors.New("nothing to delete")
 
-func (c *change) nothingToDelete(absent *deploy.NotFoundError) error {
+func (c *change) nothingToDelete(client targetClient, absent *deploy.NotFoundError) error {
 	c.console().Notice(absent.Brief())
-	return cmp.Or(c.publish(deploy.NothingToDelete(deploy.App{Name: absent.Name, Namespace: absent.Namespace})), errNothingToDelete)
+	return cmp.Or(c.publish(client.NothingToDelete(deploy.App{Name: absent.Name, Namespace: absent.Namespace})), errNothingToDelete)
 }
 
 // present shows a plan, and runs the checks that can still stop it.
@@ -170,12 +170,9 @@ func (c *change) present(ctx context.Context, p *deploy.Plan, options deploy.App
 	if err := c.diff.showDiffs(console, report.SourceOf(p)); err != nil {
 		return err
 	}
-	if c.diff.summary {
-		if err := console.Changes(p.Unmasked().Changes, p.Masker); err != nil {
-			return err
-		}
+	if err := c.showChanges(p); err != nil {
+		return err
 	}
-	console.Notes(p.Notes)
 	if p.Deleting && p.Partial {
 		const format = "App '%s' (namespace: %s) will not be fully deleted because some resources are excluded by filters"
 		console.Notice(fmt.Sprintf(format, p.App.Name, p.App.Namespace))
@@ -192,10 +189,6 @@ func (c *change) present(ctx context.Context, p *deploy.Plan, options deploy.App
 		return err
 	}
 	return c.check(ctx, p, options)
-}
-
-func (c *change) report(p *deploy.Plan) (*report.Report, error) {
-	return report.New(p, report.Options{Unmasked: !c.diff.mask, Context: c.diff.context})
 }
 
 // publish writes the plan's document, and holds the plan against the reviewed one.

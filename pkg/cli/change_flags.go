@@ -55,7 +55,7 @@ func (f *diffFlags) showDiffs(console *render.Console, source report.Source) err
 		if err != nil {
 			return err
 		}
-		console.Block(documents...)
+		console.ChangesAsYAML(documents)
 	}
 	if !f.changes {
 		return nil
@@ -136,7 +136,7 @@ func (f *reviewFlags) addForAnyApps(flags *pflag.FlagSet) {
 func (f *reviewFlags) add(cmd *cobra.Command) {
 	f.addForAnyApps(cmd.Flags())
 	addChoice(cmd, &f.format, "output", "o", "Print only the plan on stdout, and all else on stderr, as", report.Formats...)
-	cmd.Flags().StringVar(&f.expectPlan, "expect-plan", "", "Go on only if the plan equals this one, saved from -o json")
+	cmd.Flags().StringVar(&f.expectPlan, "expect-plan", "", "Go on only if the changes are those of this plan, saved from -o json, or what is left of them")
 }
 
 // readExpected returns nil if no plan is expected.

@@ -114,7 +114,8 @@ func writeAtomically(path string, content []byte) error {
 
 // document is what commands print for programs to read.
 type document interface {
-	deploy.Inventory | []listedOutput | listedOutput | statusDocument | []deploy.Revision | deploy.Revision
+	deploy.Inventory | []listedOutput | listedOutput | statusDocument | []deploy.Revision | deploy.Revision |
+		[]listedApp | []inspectedResource
 }
 
 // encode takes "json" or "yaml".

@@ -33,7 +33,7 @@ type groupDeploy struct {
 }
 
 func (s *session) appGroupCommand() *cobra.Command {
-	return parent("app-group ag appgroup", "Deploy or delete several apps together", s.groupDeleteCommand(), s.groupDeployCommand())
+	return s.parent("app-group ag appgroup", "Deploy or delete several apps together", s.groupDeleteCommand(), s.groupDeployCommand())
 }
 
 func (s *session) groupDeleteCommand() *cobra.Command {
@@ -154,6 +154,7 @@ func (d *groupDeploy) deploy(ctx context.Context, client targetClient, folders [
 	g := &d.group
 	flags := d.flags
 	flags.labels = append(flags.labels, resource.LabelAppGroup+"="+g.name)
+	var previewed []*resource.Object
 	anyChanged := false
 	for i, folder := range folders {
 		others, err := d.groupOf(slices.Concat(folders[:i], folders[i+1:]))
@@ -164,7 +165,7 @@ func (d *groupDeploy) deploy(ctx context.Context, client targetClient, folders [
 		path := filepath.Join(d.directory, folder)
 		flags.files.files = []string{path}
 		one := g.template
-		one.workflow = &flags
+		one.workflow = groupMember{&flags, &previewed}
 		one.app.name = g.name + "-" + folder
 		g.console().Notice(fmt.Sprintf("--- deploying app '%s' (namespace: %s) from %s", one.app.name, g.namespace(client), path))
 		changed, err := one.run(ctx, client)
@@ -174,6 +175,27 @@ func (d *groupDeploy) deploy(ctx context.Context, client targetClient, folders [
 		anyChanged = anyChanged || changed
 	}
 	return anyChanged, nil
+}
+
+// groupMember is the workflow of a deploy whose preview builds on those of the apps before it.
+type groupMember struct {
+	*deployFlags
+	// previewed has the CRDs and Namespaces that earlier apps would have deployed by now.
+	previewed *[]*resource.Object
+}
+
+func (m groupMember) plan(ctx context.Context, client *deploy.Client, request deploy.Request) (*deploy.Plan, error) {
+	request.Group.Previewed = *m.previewed
+	p, err := m.deployFlags.plan(ctx, client, request)
+	if err != nil || !request.DryRun {
+		return p, err
+	}
+	for _, change := range p.Unmasked().Changes {
+		if kind := change.Object().GroupKind(); change.Writes() && (kind == resource.CRD || kind == resource.Namespace) {
+			*m.previewed = append(*m.previewed, change.Input)
+		}
+	}
+	return p, nil
 }
 
 func (d *groupDeploy) groupOf(folders []string) (*deploy.Group, error) {

@@ -28,24 +28,60 @@ var sectionPrefixes = []struct {
 	{"Safety flags", []string{"allow-", "dangerous-", "existing-", "ownership-", "adopt", "preflight"}},
 }
 
-// flagSections leaves out the sections in which a command has no flag.
+// everydayFlags lead a command's help, in this order.
+var everydayFlags = []string{
+	"app", "group", "file", "directory", "chart", "values", "set", "kustomize", "to", "namespace", "all-namespaces", "kubeconfig-context",
+	"diff-run", "diff-changes", "diff-changes-yaml", "output", "yes",
+}
+
+// sectionTitle returns the topic of one of a command's own flags.
+func sectionTitle(name string) string {
+	for _, section := range sectionPrefixes {
+		if slices.ContainsFunc(section.prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
+			return section.title
+		}
+	}
+	return "Flags"
+}
+
+// flagSections sorts a command's own flags by topic, and leaves out the sections in which it has none.
 func flagSections(cmd *cobra.Command) []flagSection {
 	sections := []flagSection{{"Flags", &pflag.FlagSet{}}}
 	for _, section := range sectionPrefixes {
 		sections = append(sections, flagSection{section.title, &pflag.FlagSet{}})
 	}
 	cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) {
-		at := 0
-		for i, section := range sectionPrefixes {
-			if slices.ContainsFunc(section.prefixes, func(prefix string) bool { return strings.HasPrefix(flag.Name, prefix) }) {
-				at = i + 1
-			}
-		}
+		at := slices.IndexFunc(sections, func(section flagSection) bool { return section.title == sectionTitle(flag.Name) })
 		sections[at].flags.AddFlag(flag)
 	})
 	sections = append(sections, flagSection{"Global flags", cmd.InheritedFlags()})
 	return slices.DeleteFunc(sections, func(section flagSection) bool { return !section.flags.HasFlags() })
 }
+
+// helpSections has the everyday flags first, and not those without effect.
+func helpSections(cmd *cobra.Command) []flagSection {
+	everyday := &pflag.FlagSet{}
+	changesApps := cmd.Flag("diff-run") != nil
+	for _, name := range everydayFlags {
+		flag := cmd.Flag(name)
+		if flag != nil && hasEffect(flag) && (changesApps || cmd.LocalFlags().Lookup(name) != nil) {
+			everyday.AddFlag(flag)
+		}
+	}
+	sections := []flagSection{{"Everyday flags", everyday}}
+	for _, section := range flagSections(cmd) {
+		rest := &pflag.FlagSet{}
+		section.flags.VisitAll(func(flag *pflag.Flag) {
+			if hasEffect(flag) && everyday.Lookup(flag.Name) == nil {
+				rest.AddFlag(flag)
+			}
+		})
+		sections = append(sections, flagSection{section.title, rest})
+	}
+	return slices.DeleteFunc(sections, func(section flagSection) bool { return !section.flags.HasFlags() })
+}
+
+func hasEffect(flag *pflag.Flag) bool { return !strings.HasPrefix(flag.Usage, noEffect) }
 
 // printUsage is cobra's usage with the flags by topic, as a deploy has too many for one list.
 func (s *session) printUsage(cmd *cobra.Command) error {
@@ -57,7 +93,7 @@ func (s *session) printUsage(cmd *cobra.Command) error {
 	if cmd.HasExample() {
 		fmt.Fprintf(&text, "\nExamples:\n%s\n", cmd.Example)
 	}
-	for _, section := range flagSections(cmd) {
+	for _, section := range helpSections(cmd) {
 		fmt.Fprintf(&text, "\n%s:\n%s", section.title, section.flags.FlagUsagesWrapped(s.console().Width()))
 	}
 	_, err := fmt.Fprint(cmd.OutOrStderr(), text.String())

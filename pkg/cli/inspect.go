@@ -45,44 +45,75 @@ func (f sensitiveFlag) shown(objects []*resource.Object, masker *mask.Masker) []
 	return hidden
 }
 
+type inspectCommand struct {
+	*session
+	app                              appFlags
+	filter                           filterFlags
+	read                             deploy.ReadOptions
+	raw, status, tree, managedFields bool
+	sensitive                        sensitiveFlag
+	format                           string
+}
+
 func (s *session) inspectCommand() *cobra.Command {
-	var (
-		flags                            appFlags
-		filter                           filterFlags
-		options                          deploy.InspectOptions
-		raw, status, tree, managedFields bool
-		sensitive                        sensitiveFlag
-	)
-	cmd := s.command("inspect i is insp", "Show an app's live resources, and what the cluster made for them", func(ctx context.Context) (err error) {
-		options.Filter, err = filter.filter()
-		if err != nil {
-			return err
-		}
-		found, err := s.inspect(ctx, &flags, options)
-		if err != nil {
-			return err
-		}
-		source := "app '" + shownName(flags.name) + "'"
-		objects := render.Sorted(found.Objects)
-		switch {
-		case raw:
-			return s.console().Raw(sensitive.shown(rawForms(objects, managedFields), found.Masker))
-		case status:
-			return s.console().Statuses(source, sensitive.shown(objects, found.Masker))
-		case tree:
-			return s.console().Tree(source, objects, found.Masker)
-		}
-		return s.console().Resources(source, objects, found.Masker)
-	})
-	s.addAppFlags(cmd, &flags)
-	filter.add(cmd.Flags())
-	addReadFlags(cmd.Flags(), &options.ReadOptions)
-	sensitive.add(cmd.Flags())
-	cmd.Flags().BoolVar(&raw, "raw", false, "Print the objects as YAML")
-	cmd.Flags().BoolVar(&status, "status", false, "Print each object's status")
-	cmd.Flags().BoolVarP(&tree, "tree", "t", false, "Show each object under its owner")
-	cmd.Flags().BoolVar(&managedFields, "managed-fields", false, "With --raw, keep metadata.managedFields")
+	c := &inspectCommand{session: s}
+	cmd := s.command("inspect i is insp", "Show an app's live resources, and what the cluster made for them", c.run)
+	s.addAppFlags(cmd, &c.app)
+	c.filter.add(cmd.Flags())
+	addReadFlags(cmd.Flags(), &c.read)
+	c.sensitive.add(cmd.Flags())
+	cmd.Flags().BoolVar(&c.raw, "raw", false, "Print the objects as YAML; with -o, add each to its item")
+	cmd.Flags().BoolVar(&c.status, "status", false, "Print each object's status")
+	cmd.Flags().BoolVarP(&c.tree, "tree", "t", false, "Show each object under its owner")
+	cmd.Flags().BoolVar(&c.managedFields, "managed-fields", false, "With --raw, keep metadata.managedFields")
+	addChoice(cmd, &c.format, "output", "o", "Format", "json", "yaml")
 	return cmd
+}
+
+func (c *inspectCommand) run(ctx context.Context) error {
+	if c.format != "" && c.tree {
+		return errors.New("Expected only one of --tree and --output; each item of a document has its ownerUIDs")
+	}
+	if c.format != "" {
+		c.forDocument()
+	}
+	filter, err := c.filter.filter()
+	if err != nil {
+		return err
+	}
+	found, err := c.inspect(ctx, &c.app, deploy.InspectOptions{ReadOptions: c.read, Filter: filter})
+	if err != nil {
+		return err
+	}
+	source := "app '" + shownName(c.app.name) + "'"
+	objects := render.Sorted(found.Objects)
+	switch {
+	case c.format != "":
+		return printDocument(c.session, c.items(objects, found.Masker), c.format)
+	case c.raw:
+		return c.console().Raw(c.sensitive.shown(rawForms(objects, c.managedFields), found.Masker))
+	case c.status:
+		return c.console().Statuses(source, c.sensitive.shown(objects, found.Masker))
+	case c.tree:
+		return c.console().Tree(source, objects, found.Masker)
+	}
+	return c.console().Resources(source, objects, found.Masker)
+}
+
+func (c *inspectCommand) items(objects []*resource.Object, masker *mask.Masker) []inspectedResource {
+	items := inspectedResources(objects, masker)
+	if !c.raw && !c.status {
+		return items
+	}
+	for i, obj := range c.sensitive.shown(rawForms(objects, c.managedFields), masker) {
+		if c.raw {
+			items[i].Object = obj.Tree()
+		}
+		if c.status {
+			items[i].Status = resource.Map(obj.Tree(), "status")
+		}
+	}
+	return items
 }
 
 // shownName gives a label app's selector in its usual spelling.
@@ -122,7 +153,7 @@ func (s *session) configMapCommand() *cobra.Command {
 	s.addAppFlags(list, &flags)
 	sensitive.add(list.Flags())
 	list.Flags().BoolVar(&values, "values", false, "Show the values too")
-	return parent("config-map cm cfg config-maps configmap configmaps", "Show an app's ConfigMaps", list)
+	return s.parent("config-map cm cfg config-maps configmap configmaps", "Show an app's ConfigMaps", list)
 }
 
 func (s *session) serviceAccountCommand() *cobra.Command {
@@ -135,7 +166,7 @@ func (s *session) serviceAccountCommand() *cobra.Command {
 		return s.console().ServiceAccounts(found.Objects)
 	})
 	s.addAppFlags(list, &flags)
-	return parent("service-account sa service-accounts serviceccounts serviceaccount serviceaccounts", "Show an app's service accounts", list)
+	return s.parent("service-account sa service-accounts serviceccounts serviceaccount serviceaccounts", "Show an app's service accounts", list)
 }
 
 func (s *session) logsCommand() *cobra.Command {

@@ -22,6 +22,8 @@ func printDocument[T document](s *session, document T, format string) error {
 	return render.Document(s.stdout, string(content))
 }
 
+func isDocument(format string) bool { return format == "json" || format == "yaml" }
+
 // forDocument keeps stdout for what a program will read, and spares the lines that frame a table.
 func (s *session) forDocument() {
 	s.documentOnly = true
@@ -34,8 +36,7 @@ func (s *session) inventoryCommand() *cobra.Command {
 	var options deploy.ReadOptions
 	var format string
 	cmd := s.command("inventory", "Show the namespaces, kinds and resources that an app consists of", func(ctx context.Context) error {
-		asDocument := format == "json" || format == "yaml"
-		if asDocument {
+		if isDocument(format) {
 			s.forDocument()
 		}
 		inventory, err := ask(ctx, s, func(client *deploy.Client) (deploy.Inventory, error) {
@@ -44,7 +45,7 @@ func (s *session) inventoryCommand() *cobra.Command {
 		switch {
 		case err != nil:
 			return err
-		case asDocument:
+		case isDocument(format):
 			return printDocument(s, inventory, format)
 		}
 		return s.console().Inventory(inventory, format == "wide")
@@ -88,6 +89,7 @@ func (s *session) outputsCommand() *cobra.Command {
 		c.name = strings.Join(args, "")
 		return nil
 	})
+	cmd.ValidArgsFunction = s.completeOutputs(&c.app)
 	s.addAppFlags(cmd, &c.app)
 	addChoice(cmd, &c.format, "output", "o", "Format", "json", "yaml")
 	cmd.Flags().BoolVar(&c.showSensitive, "show-sensitive", false, "Print the named output even if it is sensitive, read live with your own rights")

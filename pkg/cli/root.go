@@ -37,7 +37,10 @@ func (s *session) rootCommand() *cobra.Command {
 		Long: s.program + " makes an app on a Kubernetes cluster match its manifests: it shows what would change,\n" +
 			"applies that in order, waits until it is ready, and prunes what is no longer wanted.",
 		Args: cobra.ArbitraryArgs, SilenceErrors: true, SilenceUsage: true, DisableAutoGenTag: true,
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := s.mistypedCommand(cmd, args); err != nil {
+				return err
+			}
 			if !wantsVersion {
 				return errors.Join(cmd.Help(), errors.New("Invalid command - see available commands/subcommands above"))
 			}
@@ -48,10 +51,7 @@ func (s *session) rootCommand() *cobra.Command {
 	}
 	root.SetOut(helpWriter{s})
 	root.SetErr(s.stderr)
-	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
-		s.display.JSON = false // which flags were parsed before the bad one is a matter of chance
-		return err
-	})
+	root.SetFlagErrorFunc(s.flagError)
 	root.Flags().BoolVarP(&wantsVersion, "version", "v", false, "Print the version")
 	s.addGlobalFlags(root.PersistentFlags())
 	for _, group := range []struct {
@@ -78,6 +78,7 @@ func (s *session) rootCommand() *cobra.Command {
 			root.AddCommand(command)
 		}
 	}
+	s.registerCompletions(root)
 	return root
 }
 
@@ -107,11 +108,14 @@ func (s *session) command(names, short string, run func(context.Context) error) 
 }
 
 // parent makes a command that only holds others.
-func parent(names, short string, children ...*cobra.Command) *cobra.Command {
+func (s *session) parent(names, short string, children ...*cobra.Command) *cobra.Command {
 	all := strings.Fields(names)
 	cmd := &cobra.Command{
 		Use: all[0], Aliases: all[1:], Short: short, Args: cobra.ArbitraryArgs,
-		RunE: func(_ *cobra.Command, _ []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := s.mistypedCommand(cmd, args); err != nil {
+				return err
+			}
 			var available []string
 			for _, child := range children {
 				if !child.Hidden {

@@ -66,11 +66,17 @@ func (s *session) console() *render.Console {
 	return s.theConsole
 }
 
-func (s *session) connect() (*deploy.Client, error) {
+// kubeconfig returns the connection's options, with the environment's in place of absent flags.
+func (s *session) kubeconfig() cluster.Options {
 	options := s.connection
 	options.Kubeconfig = cmp.Or(options.Kubeconfig, os.Getenv("KAPP_KUBECONFIG"))
 	options.Context = cmp.Or(options.Context, os.Getenv("KAPP_KUBECONFIG_CONTEXT"))
 	options.KubeconfigYAML = cmp.Or(options.KubeconfigYAML, os.Getenv("KAPP_KUBECONFIG_YAML"))
+	return options
+}
+
+func (s *session) connect() (*deploy.Client, error) {
+	options := s.kubeconfig()
 	if s.warnings {
 		options.OnWarning = func(text string) {
 			if masker := s.masker.Load(); masker != nil {

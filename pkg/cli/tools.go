@@ -27,7 +27,7 @@ func (s *session) toolsCommand() *cobra.Command {
 	})
 	crds.Example = s.examples("tools crds | " + s.program + " deploy -a davit -f - -y")
 	crds.Hidden = s.program == "kapp" // scripts match on the list of kapp's tools
-	return parent("tools t", "Work with manifests without an app", s.offlineDiffCommand(), s.offlineInspectCommand(), s.listLabelsCommand(), crds)
+	return s.parent("tools t", "Work with manifests without an app", s.offlineDiffCommand(), s.offlineInspectCommand(), s.listLabelsCommand(), crds)
 }
 
 // offlineMasker hides Secrets, and what the mask rules among the objects name.

@@ -49,6 +49,8 @@ type Client struct {
 	server    string
 	base      string
 	namespace string
+	context   string
+	authority func() string
 	rate      *rate.Limiter
 	throttle  *throttle
 	firstDial *firstDial
@@ -66,7 +68,7 @@ func SilenceLibraryLogs() { klog.SetSlogLogger(slog.New(slog.DiscardHandler)) }
 
 // Connect loads the credentials. It sends no request.
 func Connect(options Options) (*Client, error) {
-	config, namespace, err := loadConfig(options)
+	config, current, err := loadConfig(options)
 	if err != nil {
 		return nil, fmt.Errorf("Building Kubernetes config: %w", err)
 	}
@@ -87,7 +89,9 @@ func Connect(options Options) (*Client, error) {
 		http:          &http.Client{Transport: transport, CheckRedirect: checkRedirect},
 		server:        config.Host,
 		base:          strings.TrimSuffix(base.String(), "/"),
-		namespace:     cmp.Or(namespace, "default"),
+		namespace:     cmp.Or(current.namespace, "default"),
+		context:       current.name,
+		authority:     func() string { return authorityOf(config) },
 		rate:          rate.NewLimiter(rate.Inf, 0),
 		throttle:      newThrottle(),
 		firstDial:     &firstDial{done: make(chan struct{})},
@@ -103,23 +107,31 @@ func Connect(options Options) (*Client, error) {
 	return client, nil
 }
 
-func loadConfig(options Options) (config *rest.Config, namespace string, err error) {
+// kubeContext is the context of the kubeconfig that is in use.
+type kubeContext struct{ name, namespace string }
+
+func loadConfig(options Options) (*rest.Config, kubeContext, error) {
 	if options.REST != nil {
-		return rest.CopyConfig(options.REST), "", nil
+		return rest.CopyConfig(options.REST), kubeContext{}, nil
 	}
 	loader, err := kubeconfigLoader(options)
 	if err != nil {
-		return nil, "", err
+		return nil, kubeContext{}, err
 	}
-	config, err = loader.ClientConfig()
+	config, err := loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
-		return nil, "", fmt.Errorf("%w (hint: Ensure cluster name is specified correctly in context configuration)", err)
+		return nil, kubeContext{}, fmt.Errorf("%w (hint: Ensure cluster name is specified correctly in context configuration)", err)
 	}
 	if err != nil {
-		return nil, "", err
+		return nil, kubeContext{}, err
 	}
-	namespace, _, err = loader.Namespace()
-	return config, namespace, err
+	raw, _ := loader.RawConfig() // ClientConfig has loaded it
+	current := kubeContext{name: raw.CurrentContext}
+	if options.KubeconfigYAML == "" && options.Context != "" {
+		current.name = options.Context
+	}
+	current.namespace, _, err = loader.Namespace()
+	return config, current, err
 }
 
 func kubeconfigLoader(options Options) (clientcmd.ClientConfig, error) {

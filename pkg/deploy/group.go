@@ -18,6 +18,17 @@ type Group struct {
 	Inputs []string
 	// Placement's Namespace defaults to the request's.
 	Placement prepare.Placement
+	// Previewed has the CRDs and Namespaces that the dry runs of earlier apps would have written. A
+	// dry run plans as if they had.
+	Previewed []*resource.Object
+}
+
+// previewed returns what a dry run takes for deployed.
+func (r Request) previewed() []*resource.Object {
+	if r.Group == nil || !r.DryRun {
+		return nil
+	}
+	return r.Group.Previewed
 }
 
 // groupInput returns what the group's other apps deploy.

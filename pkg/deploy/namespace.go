@@ -51,7 +51,7 @@ func (d deployer) checkNamespace(ctx context.Context, snapshot app.Snapshot, inp
 	})
 	if !declared {
 		switch {
-		case !missing():
+		case !missing(), slices.ContainsFunc(d.request.previewed(), isAppNamespace):
 			return appNamespace{}, nil
 		case d.request.DryRun:
 			return appNamespace{warnings: []string{fmt.Sprintf("Namespace '%s', which is to hold the app's record, does not exist", record.Namespace)}}, nil

@@ -1,5 +1,5 @@
-// Package report turns a plan into documents for people and programs to review: YAML, JSON,
-// Markdown and HTML. All of them are made from masked objects, and hold neither ages nor times.
+// Package report turns a plan into documents for people and programs to review: a summary, YAML,
+// JSON, Markdown and HTML. All of them are made from masked objects, and hold neither ages nor times.
 package report
 
 import (

@@ -53,7 +53,8 @@ func newDiagram(changes []*plan.RawChange, graph *order.Graph) diagram {
 			}
 			last.nodes = append(last.nodes, members[title]...)
 			for _, node := range members[title] {
-				d.boxOf[node], last.changes = len(d.boxes)-1, append(last.changes, changes[node])
+				d.boxOf[node] = len(d.boxes) - 1
+				last.changes = append(last.changes, changes[node])
 			}
 		}
 		d.rows = append(d.rows, min(len(titles), mostRows))
@@ -121,7 +122,8 @@ func (b box) corner() (x, y int) { return margin + b.wave*columnPitch, headingHe
 func (d diagram) draw(m markup) {
 	m.add(`<div id="order"><svg width="%d" height="%d" role="group" aria-label="Apply order">`,
 		len(d.rows)*columnPitch-columnPitch+boxWidth+2*margin, headingHeight+slices.Max(d.rows)*rowPitch)
-	m.add(`<marker id="tip" viewBox="0 0 8 8" refX="8" refY="4" markerWidth="8" markerHeight="8" markerUnits="userSpaceOnUse" orient="auto"><path d="M0 0 8 4 0 8z"/></marker>`)
+	m.add(`<marker id="tip" viewBox="0 0 8 8" refX="8" refY="4" markerWidth="8" markerHeight="8" markerUnits="userSpaceOnUse" orient="auto">`)
+	m.add(`<path d="M0 0 8 4 0 8z"/></marker>`)
 	for wave := range d.rows {
 		m.add(`<text class="step" x="%d" y="14">Step %d</text>`, margin+wave*columnPitch, wave+1)
 	}
@@ -133,9 +135,10 @@ func (d diagram) draw(m markup) {
 	for at, b := range d.boxes {
 		x, y := b.corner()
 		kinds := b.kinds()
-		m.add(`<g class="box %s" data-box="%d" transform="translate(%d %d)" tabindex="0" role="button" aria-pressed="false"><title>%s: %s</title>`, b.colour(), at, x, y, b.title, kinds)
-		m.add(`<rect width="%d" height="%d" rx="8"/><text x="12" y="22">%s</text><text class="size" x="%d" y="22">%d</text><text class="kinds" x="12" y="41">%s</text></g>`+"\n",
-			boxWidth, boxHeight, clip(b.title, titleRunes), boxWidth-12, len(b.changes), clip(kinds, kindsRunes))
+		m.add(`<g class="box %s" data-box="%d" transform="translate(%d %d)" tabindex="0" role="button" aria-pressed="false">`, b.colour(), at, x, y)
+		m.add(`<title>%s: %s</title><rect width="%d" height="%d" rx="8"/>`, b.title, kinds, boxWidth, boxHeight)
+		m.add(`<text x="12" y="22">%s</text><text class="size" x="%d" y="22">%d</text><text class="kinds" x="12" y="41">%s</text></g>`+"\n",
+			clip(b.title, titleRunes), boxWidth-12, len(b.changes), clip(kinds, kindsRunes))
 	}
 	m.add("</svg></div>")
 }
@@ -145,7 +148,9 @@ func route(from, to box) string {
 	const gap = columnPitch - boxWidth
 	x, y := from.corner()
 	endX, endY := to.corner()
-	x, y, endY = x+boxWidth, y+boxHeight/2, endY+boxHeight/2
+	x += boxWidth
+	y += boxHeight / 2
+	endY += boxHeight / 2
 	path := fmt.Sprintf("M%d %d", x, y)
 	curve := func(toY int) {
 		path += fmt.Sprintf("C%d %d %d %d %d %d", x+gap/2, y, x+gap/3, toY, x+gap, toY)
@@ -153,7 +158,8 @@ func route(from, to box) string {
 	if to.wave > from.wave+1 {
 		lane := y + rowPitch/2
 		curve(lane)
-		x, y = endX-gap, lane
+		x = endX - gap
+		y = lane
 		path += fmt.Sprintf("H%d", x)
 	}
 	curve(endY)

@@ -9,10 +9,10 @@ import (
 	"html"
 	"strings"
 
+	"github.com/davit-deploy/davit/pkg/consequence"
 	"github.com/davit-deploy/davit/pkg/parallel"
 	"github.com/davit-deploy/davit/pkg/plan"
 	"github.com/davit-deploy/davit/pkg/resource"
-	"github.com/davit-deploy/davit/pkg/textdiff"
 )
 
 var (
@@ -47,9 +47,15 @@ func inline(text string) (content, source string) {
 
 // html writes a page that is complete without its script, which only adds the filters.
 func (r *Report) html(out *bytes.Buffer) error {
-	m, entries := markup{out}, r.entries()
+	v, err := r.view()
+	if err != nil {
+		return err
+	}
+	m := markup{out}
+	entries := r.pageEntries(v)
+	ids := anchors(r.raw.Changes)
 	picture := newDiagram(r.raw.Changes, r.raw.Graph)
-	rows, err := parallel.Map(entries, func(e entry) ([]byte, error) { return row(e, picture.boxOf[e.node], r.options.Context) })
+	rows, err := parallel.Map(entries, func(e entry) ([]byte, error) { return e.row(ids[e.node], picture.boxOf[e.node], r.options.Context) })
 	if err != nil {
 		return err
 	}
@@ -63,17 +69,19 @@ func (r *Report) html(out *bytes.Buffer) error {
 		styleSource + `; script-src ` + scriptSource + `">
 <link rel="icon" href="data:,">
 <style>` + style + "</style>\n")
-	r.overview(m)
+	r.writeHeader(m)
+	r.writeOverview(m, v, ids)
 	if len(picture.boxes) > 0 {
 		m.add("<section><h2>Apply order <small>left to right, by change group; choose a box to list its changes</small></h2>\n")
 		picture.draw(m)
 		m.add("</section>\n")
 	}
 	m.add(`<section><h2>Changes <small id="shown" role="status"></small></h2>` + "\n")
-	if len(entries) == 0 {
+	if len(v.entries) == 0 {
 		m.add(`<p class="empty">No changes.</p>`)
-	} else {
-		toolbar(m, entries)
+	}
+	if len(entries) > 0 {
+		writeToolbar(m, entries)
 	}
 	m.add(`<div id="changes">` + "\n")
 	for _, row := range rows {
@@ -83,11 +91,12 @@ func (r *Report) html(out *bytes.Buffer) error {
 	return nil
 }
 
-func (r *Report) overview(m markup) {
-	app, s := r.plan.App, r.summary()
+func (r *Report) writeHeader(m markup) {
+	app := r.plan.App
+	s := r.counts()
 	m.add("<title>Plan to %s %s</title>\n", r.command(), app.Name)
 	m.add("<main><header><h1>Plan to %s <b>%s</b> <small>in namespace %s</small></h1>\n", r.command(), app.Name, app.Namespace)
-	m.add(`<dl class="counts">`)
+	m.add(`<p id="cluster">On cluster %s</p><dl class="counts">`, r.plan.Cluster())
 	for _, tile := range []struct {
 		name string
 		n    int
@@ -95,86 +104,69 @@ func (r *Report) overview(m markup) {
 		m.add(`<div class="%s" data-count="%d"><dt>%s</dt><dd>%d</dd></div>`, tile.name, tile.n, tile.name, tile.n)
 	}
 	m.add("</dl></header>\n")
-	losses, others := plan.SplitNotes(r.raw.Notes)
-	if r.options.Unmasked {
-		callout(m, "delete", "Not masked", []string{"This page shows secret values."})
-	}
-	callout(m, "delete", "Data loss", losses)
-	callout(m, "update", "Notes", others)
-	callout(m, "unready", "Unchanged, but not ready", r.unreadyLines())
 }
 
-func callout(m markup, class, title string, lines []string) {
-	if len(lines) == 0 {
+// writeOverview writes the consequences. The ids are those of the rows, by the position in the plan.
+func (r *Report) writeOverview(m markup, v view, ids []string) {
+	if r.options.Unmasked {
+		writeCallout(m, "delete", "Not masked", []string{"This page shows secret values."})
+	}
+	losses, _ := plan.SplitNotes(r.raw.Notes)
+	writeCallout(m, "delete loss", "Data loss", losses)
+	if len(v.lines) > 0 {
+		m.add(`<section id="summary"><h2>Summary</h2><p>%s</p><ul>`+"\n", v.headline())
+		for _, line := range v.lines {
+			writeLine(m, line, func(at int) string { return ids[v.entries[at].node] })
+		}
+		m.add("</ul></section>\n")
+	}
+	writeCallout(m, "update", "Notes", v.notes)
+	writeCallout(m, "unready", "Unchanged, but not ready", r.unreadyLines())
+}
+
+var signClasses = map[string]string{"+": "create", "~": "update", "-": "delete", "!": "delete", "=": "exists"}
+
+func writeLine(m markup, line consequence.Line, idOf func(entry int) string) {
+	const mostDetails, mostNames = 6, 8
+	var details []string
+	for _, detail := range line.Details[:min(len(line.Details), mostDetails)] {
+		details = append(details, detail.Full)
+	}
+	m.add(`<li class="%s"><i>%s</i>`, signClasses[line.Sign], line.Sign)
+	if len(line.Names) == 0 {
+		m.add(`<a href="#%s">%s</a>`, idOf(line.Changes[0]), line.Subject)
+	} else {
+		m.add(`<span>%s</span>`, line.Subject)
+	}
+	outcome := line.Outcome
+	line.Outcome = ""
+	m.add(`<span>%s <strong>%s</strong> <small>`, line.Text(details), outcome)
+	for i, name := range line.Names {
+		if i == mostNames && line.Rank != consequence.Destructive {
+			m.add("and %d more", len(line.Names)-i)
+			break
+		}
+		m.add(`<a href="#%s">%s</a> `, idOf(line.Changes[i]), name)
+	}
+	m.add("</small></span></li>\n")
+}
+
+func writeCallout(m markup, class, title string, notes []string) {
+	if len(notes) == 0 {
 		return
 	}
 	m.add(`<aside class="%s"><h2>%s</h2><ul>`, class, title)
-	for _, line := range lines {
-		m.add("<li>%s</li>\n", line)
+	for _, note := range notes {
+		first, items := splitNote(note)
+		m.add("<li>%s", first)
+		if len(items) > 0 {
+			m.add("<ul>")
+			for _, item := range items {
+				m.add("<li>%s</li>", item)
+			}
+			m.add("</ul>")
+		}
+		m.add("</li>\n")
 	}
 	m.add("</ul></aside>\n")
-}
-
-func toolbar(m markup, entries []entry) {
-	tags := map[string]int{}
-	for _, e := range entries {
-		if tags[string(e.Change.Op)]++; e.destructive {
-			tags["destructive"]++
-		}
-	}
-	m.add(`<div id="tools" hidden><input id="search" type="search" aria-label="Filter" placeholder="Filter by kind, name, namespace or field  ( / )">`)
-	for _, tag := range []string{"destructive", "create", "update", "delete", "exists"} {
-		if tags[tag] > 0 {
-			m.add(`<button class="%s" data-tag="%s" aria-pressed="false">%s <b>%d</b></button>`, tag, tag, tag, tags[tag])
-		}
-	}
-	m.add(`<button id="reset">Reset</button><button id="expand">Expand all</button></div>` + "\n")
-}
-
-func row(e entry, box, context int) ([]byte, error) {
-	const namedFields = 12
-	lines, err := e.lines(context)
-	m, ref, class := markup{new(bytes.Buffer)}, e.Change.Object().Ref(), string(e.Change.Op)
-	if e.destructive {
-		class += " destructive"
-	}
-	var paths []string
-	for _, field := range e.fields() {
-		paths = append(paths, field.Path.String())
-	}
-	var tally [len(signs)]int
-	for _, line := range lines {
-		tally[line.Op]++
-	}
-	m.add(`<details class="%s" data-box="%d" data-fields="%s"><summary><i>%s</i> <span><small>%s</small> <b>%s</b></span> <small>%s</small> <small>%s</small> <span><ins>+%d</ins> <del>−%d</del></span></summary>`,
-		class, box, strings.Join(paths, " "), e.verb, ref.Kind, ref.Name, strings.Join(resource.Abridge(paths, namedFields), ", "), ref.Namespace, tally[textdiff.Added], tally[textdiff.Removed])
-	m.add("<p>%s", ref)
-	if e.Change.Strategy != "" {
-		m.add(", strategy: %s", e.Change.Strategy)
-	}
-	m.add("</p><pre>")
-	writeDiff(m, lines)
-	m.add("</pre></details>\n")
-	return m.Bytes(), err
-}
-
-var lineTags = [...]string{textdiff.Same: "span", textdiff.Removed: "del", textdiff.Added: "ins"}
-
-// writeDiff makes one element of each run of like lines, which keeps a page of huge diffs quick.
-func writeDiff(m markup, lines []textdiff.Line) {
-	startsRun := func(i int) bool { return i == 0 || i == len(lines) || lines[i].Gap || lines[i].Op != lines[i-1].Op }
-	for i, line := range lines {
-		if line.Gap && i > 0 {
-			m.WriteString("<small>  ⋯\n</small>")
-		}
-		if startsRun(i) {
-			m.WriteString("<" + lineTags[line.Op] + ">")
-		}
-		m.WriteString(signs[line.Op])
-		m.WriteString(escape(line.Text))
-		m.WriteByte('\n')
-		if startsRun(i + 1) {
-			m.WriteString("</" + lineTags[line.Op] + ">")
-		}
-	}
 }

@@ -2,10 +2,14 @@ package report
 
 import (
 	"bytes"
+	"runtime"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/davit-deploy/davit/pkg/consequence"
+	"github.com/davit-deploy/davit/pkg/deploy"
 	"github.com/davit-deploy/davit/pkg/diff"
 	"github.com/davit-deploy/davit/pkg/guard"
 	"github.com/davit-deploy/davit/pkg/parallel"
@@ -26,17 +30,19 @@ type header struct {
 }
 
 // document is the JSON form of a plan, which docs/plan.schema.json describes.
-type document struct {
+type document[Change changeJSON | explainedChange] struct {
 	header
-	Command        string       `json:"command"`
-	App            appName      `json:"app"`
-	Partial        bool         `json:"partial"`
-	Masked         bool         `json:"masked"`
-	Summary        summary      `json:"summary"`
-	UsedNamespaces []string     `json:"usedNamespaces"`
-	Notes          []note       `json:"notes"`
-	Unready        []unready    `json:"unready"`
-	Changes        []changeJSON `json:"changes"`
+	Command string  `json:"command"`
+	App     appName `json:"app"`
+	// Cluster is nil in a plan from the first release.
+	Cluster        *deploy.Cluster `json:"cluster"`
+	Partial        bool            `json:"partial"`
+	Masked         bool            `json:"masked"`
+	Summary        counts          `json:"summary"`
+	UsedNamespaces []string        `json:"usedNamespaces"`
+	Notes          []note          `json:"notes"`
+	Unready        []unready       `json:"unready"`
+	Changes        []Change        `json:"changes"`
 }
 
 type appName struct {
@@ -62,6 +68,15 @@ type changeJSON struct {
 	TakesAlong []guard.Loss        `json:"takesAlong,omitempty"`
 	Erases     []guard.ErasedField `json:"erases,omitempty"`
 	Unread     []guard.Unread      `json:"unread,omitempty"`
+
+	destroysData bool
+}
+
+// explainedChange adds what is worked out from a change, and so takes no part in matching two plans.
+type explainedChange struct {
+	changeJSON
+	NamedFields  []fieldJSON         `json:"namedFields"`
+	Consequences consequence.Effects `json:"consequences"`
 }
 
 // fieldJSON lacks the side on which the field does not exist.
@@ -72,37 +87,55 @@ type fieldJSON struct {
 }
 
 func (r *Report) json(out *bytes.Buffer) error {
-	doc, err := r.document()
+	acting := r.actingSides()
+	effects, err := consequence.Of(consequencePlan(r.plan, acting))
 	if err != nil {
 		return err
 	}
-	return json.MarshalEncode(jsontext.NewEncoder(out, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)), doc)
+	doc := newDocument[explainedChange](r)
+	doc.Changes = make([]explainedChange, len(acting))
+	err = parallel.Each(acting, runtime.GOMAXPROCS(0), func(i int, sides Sides) error {
+		doc.Changes[i] = explainedChange{changeJSON: sides.json(), Consequences: effects[i]}
+		for _, field := range effects[i].Fields {
+			named := newFieldJSON(field.Path.String(), diff.FieldChange{Before: field.Before, After: field.After, Added: field.Added, Removed: field.Removed})
+			doc.Changes[i].NamedFields = append(doc.Changes[i].NamedFields, named)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	encoder := jsontext.NewEncoder(out, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	return json.MarshalEncode(encoder, doc)
 }
 
-func (r *Report) document() (document, error) {
-	doc := document{
-		header: header{documentKind, documentVersion}, Command: r.command(), App: appName{r.plan.App.Name, r.plan.App.Namespace},
-		Partial: r.plan.Partial, Masked: !r.options.Unmasked,
-		Summary: r.summary(), UsedNamespaces: r.plan.Inventory().UsedNamespaces, Unready: r.unready(),
+// newDocument leaves out the changes.
+func newDocument[Change changeJSON | explainedChange](r *Report) document[Change] {
+	doc := document[Change]{
+		header:         header{documentKind, documentVersion},
+		Command:        r.command(),
+		App:            appName{r.plan.App.Name, r.plan.App.Namespace},
+		Cluster:        new(r.plan.Cluster()),
+		Partial:        r.plan.Partial,
+		Masked:         !r.options.Unmasked,
+		Summary:        r.counts(),
+		UsedNamespaces: r.plan.Inventory().UsedNamespaces,
+		Unready:        r.unready(),
 	}
 	for _, n := range r.raw.Notes {
 		doc.Notes = append(doc.Notes, note(n))
 	}
-	source := r.source()
-	source.FoldSecrets = true
-	var acting []Sides
-	for _, sides := range source.Sides(true) {
-		if sides.Change.Op != plan.Noop {
-			acting = append(acting, sides)
-		}
-	}
-	var err error
-	doc.Changes, err = parallel.Map(acting, func(sides Sides) (changeJSON, error) { return sides.json(), nil })
-	return doc, err
+	return doc
+}
+
+// actingSides returns the changes that do more than wait.
+func (r *Report) actingSides() []Sides {
+	return slices.DeleteFunc(r.programSource().Sides(true), func(sides Sides) bool { return sides.Change.Op == plan.Noop })
 }
 
 func (s Sides) json() changeJSON {
 	change := changeJSON{Op: s.Change.Op, Ref: s.Change.Object().Ref(), Strategy: s.Change.Strategy}
+	change.destroysData = s.Change.DestroysData()
 	if change.Op == plan.Update || change.Op == plan.Delete {
 		change.UID = s.Change.Live.UID()
 	}
@@ -116,16 +149,20 @@ func (s Sides) json() changeJSON {
 		change.Object = resource.JSON(s.After.Tree())
 	}
 	for _, changed := range s.fields() {
-		field := fieldJSON{Path: changed.Path.String()}
-		if !changed.Added {
-			field.Before = resource.AppendJSON(nil, changed.Before)
-		}
-		if !changed.Removed {
-			field.After = resource.AppendJSON(nil, changed.After)
-		}
-		change.Fields = append(change.Fields, field)
+		change.Fields = append(change.Fields, newFieldJSON(changed.Path.String(), changed))
 	}
 	return change
+}
+
+func newFieldJSON(path string, changed diff.FieldChange) fieldJSON {
+	field := fieldJSON{Path: path}
+	if !changed.Added {
+		field.Before = resource.AppendJSON(nil, changed.Before)
+	}
+	if !changed.Removed {
+		field.After = resource.AppendJSON(nil, changed.After)
+	}
+	return field
 }
 
 // fields compares the sides as they are shown, so that no path leads into a masked value.

@@ -3,25 +3,21 @@ package report
 import (
 	"bytes"
 	"fmt"
-	"html"
 	"slices"
 	"sort"
 	"strings"
 
-	"github.com/davit-deploy/davit/pkg/parallel"
+	"github.com/davit-deploy/davit/pkg/consequence"
 	"github.com/davit-deploy/davit/pkg/plan"
 	"github.com/davit-deploy/davit/pkg/resource"
-	"github.com/davit-deploy/davit/pkg/textdiff"
 )
 
 // Sizes are in bytes, which are never fewer than the characters that GitHub counts.
 const (
 	commentLimit = 65536
 	// spare is for the notice of a cut, and for a line or two that a CI job adds.
-	spare = 1024
-	// shortestDiff is what a diff may be cut to, before whole changes are left out.
-	shortestDiff = 400
-	longestSpan  = 1000
+	spare       = 1024
+	longestSpan = 1000
 )
 
 // comment is Markdown that keeps within commentLimit.
@@ -33,138 +29,144 @@ type comment struct {
 
 func (c *comment) room() int { return commentLimit - spare - c.Len() }
 
+// markdown writes the consequences first, and gives the diffs what room is left.
 func (r *Report) markdown(out *bytes.Buffer) error {
-	c, s, entries := &comment{Buffer: out}, r.summary(), r.entries()
+	v, err := r.view()
+	if err != nil {
+		return err
+	}
+	c := &comment{Buffer: out}
 	fmt.Fprintf(c, "### Plan to %s app %s in namespace %s\n\n", r.command(), span(r.plan.App.Name), span(r.plan.App.Namespace))
-	if len(entries) == 0 {
+	fmt.Fprintf(c, "On cluster %s.\n\n", span(r.plan.Cluster().String()))
+	if len(v.entries) == 0 {
 		c.WriteString("No changes.\n\n")
 	}
-	fmt.Fprintf(c, "| Create | Update | Delete | Exists | Unready | Unchanged |\n|--:|--:|--:|--:|--:|--:|\n| %d | %d | %d | %d | %d | %d |\n\n",
-		s.Create, s.Update, s.Delete, s.Exists, s.Unready, s.Unchanged)
-
-	var destructive, remarks, waiting []string
-	losses, others := plan.SplitNotes(r.raw.Notes)
-	for _, text := range losses {
-		destructive = append(destructive, "**data loss** "+span(text))
-	}
-	for _, e := range entries {
-		if e.destructive {
-			destructive = append(destructive, "**"+e.verb+"** "+span(e.Change.Object().String()))
-		}
-	}
-	for _, text := range others {
-		remarks = append(remarks, span(text))
-	}
-	for _, text := range r.unreadyLines() {
-		waiting = append(waiting, span(text))
-	}
-	c.list("⚠️ Destructive changes", "destructive change", destructive, c.room()*3/4)
-	c.list("Notes", "note", remarks, c.room()/4)
-	c.list("Unchanged, but not ready", "unready resource", waiting, c.room()/8)
-	err := c.diffs(entries, r.options.Context)
+	n := r.counts()
+	c.WriteString("| Create | Update | Delete | Exists | Unready | Unchanged |\n|--:|--:|--:|--:|--:|--:|\n")
+	fmt.Fprintf(c, "| %d | %d | %d | %d | %d | %d |\n\n", n.Create, n.Update, n.Delete, n.Exists, n.Unready, n.Unchanged)
+	c.writeParts([]part{
+		summaryPart(v),
+		bulletPart("⚠️ Destructive changes", "destructive change", r.destructiveItems(v)),
+		bulletPart("Images", "image", imageItems(v)),
+		bulletPart("Notes", "note", noteItems(v.notes)),
+		bulletPart("Unchanged, but not ready", "unready resource", noteItems(r.unreadyLines())),
+	})
+	err = c.writeDiffs(v.gravestFirst(), r.options.Context)
 	if len(c.cuts) > 0 {
 		fmt.Fprintf(c, "> **Cut to fit a comment:** %s. `-o html` has the whole plan.\n", strings.Join(c.cuts, ", "))
 	}
 	return err
 }
 
-func (c *comment) list(title, noun string, items []string, room int) {
-	if len(items) == 0 {
-		return
+// part is a piece of the comment that can be cut after any of its items.
+type part struct {
+	start, end, noun string
+	items            []string
+}
+
+func bulletPart(title, noun string, items []string) part {
+	p := part{start: "#### " + title + "\n\n", end: "\n", noun: noun}
+	for _, item := range items {
+		p.items = append(p.items, "- "+item+"\n")
 	}
-	c.WriteString("#### " + title + "\n\n")
-	for i, item := range items {
-		line := "- " + item + "\n"
-		if room -= len(line); room < 0 {
-			fmt.Fprintf(c, "- and %d more\n", len(items)-i)
-			c.cuts = append(c.cuts, count(len(items)-i, noun)+" not listed")
+	return p
+}
+
+func summaryPart(v view) part {
+	if len(v.lines) == 0 {
+		return part{}
+	}
+	headline := v.headline()
+	if v.namespace != "" {
+		headline += " Names are in namespace " + v.namespace + " unless they say otherwise."
+	}
+	p := part{noun: "summary line"}
+	for _, row := range slices.Concat(paragraph(headline, defaultWidth), []SummaryRow{{}}, fitLines(v.lines, defaultWidth, summaryHeight)) {
+		p.items = append(p.items, row.Text+"\n")
+	}
+	fence := backticks(strings.Join(p.items, ""), 3)
+	p.start = fence + "diff\n"
+	p.end = fence + "\n\n"
+	return p
+}
+
+func (r *Report) destructiveItems(v view) []string {
+	var items []string
+	losses, _ := plan.SplitNotes(r.raw.Notes)
+	for _, item := range noteItems(losses) {
+		items = append(items, "**data loss** "+item)
+	}
+	for _, e := range v.entries {
+		if e.destructive {
+			items = append(items, fmt.Sprintf("**%s** %s", e.effects.Action, span(e.effects.Ref.String())))
+		}
+	}
+	return items
+}
+
+// noteItems makes a nested list of the lines that follow a note's first.
+func noteItems(notes []string) []string {
+	var items []string
+	for _, note := range notes {
+		first, rest := splitNote(note)
+		item := span(first)
+		for _, line := range rest {
+			item += "\n  - " + span(line)
+		}
+		items = append(items, item)
+	}
+	return items
+}
+
+// imageItems spells out each image, where the summary has only tags.
+func imageItems(v view) []string {
+	var items []string
+	for _, use := range imageUses(v) {
+		text := span(use.from) + " → " + span(use.to)
+		if use.from == "" {
+			text = "new: " + span(use.to)
+		} else if use.to == "" {
+			text = "dropped: " + span(use.from)
+		}
+		items = append(items, text+" in "+span(use.where()))
+	}
+	return items
+}
+
+// fitting returns how many of the items fit into the room, and their size.
+func (p part) fitting(room int) (items, size int) {
+	for _, item := range p.items {
+		if size+len(item) > room {
 			break
 		}
-		c.WriteString(line)
+		size += len(item)
+		items++
 	}
-	c.WriteString("\n")
+	return items, size
 }
 
-// diffs shows as many changes as it can, and shares the room out so that a huge one hides no other.
-func (c *comment) diffs(entries []entry, context int) error {
-	if len(entries) == 0 {
-		return nil
-	}
-	c.WriteString("#### Changes\n\n")
-	folds, err := foldsWithin(c.room(), entries, context)
-	tooLong := func(extra int) bool {
-		size := 0
-		for _, f := range folds {
-			size += f.size(shortestDiff + extra + 1)
+// writeParts cuts only if the parts alone exceed the comment, and then the longest first.
+func (c *comment) writeParts(parts []part) {
+	const moreLine = 32
+	parts = slices.DeleteFunc(parts, func(p part) bool { return len(p.items) == 0 })
+	tooLong := func(share int) bool {
+		total := 0
+		for _, p := range parts {
+			_, size := p.fitting(share + 1)
+			total += len(p.start) + size + moreLine + len(p.end)
 		}
-		return size > c.room()
+		return total > c.room()
 	}
-	limit, shortened := shortestDiff+sort.Search(commentLimit, tooLong), 0
-	for _, f := range folds {
-		if c.WriteString(f.text(limit)); len(f.diff) > limit {
-			shortened++
+	share := sort.Search(commentLimit, tooLong)
+	for _, p := range parts {
+		items, _ := p.fitting(share)
+		c.WriteString(p.start + strings.Join(p.items[:items], ""))
+		if left := len(p.items) - items; left > 0 {
+			fmt.Fprintf(c, "- and %d more\n", left)
+			c.cuts = append(c.cuts, consequence.Count(left, p.noun)+" not listed")
 		}
+		c.WriteString(p.end)
 	}
-	if shortened > 0 {
-		c.cuts = append(c.cuts, count(shortened, "diff")+" shortened")
-	}
-	if left := len(entries) - len(folds); left > 0 {
-		c.cuts = append(c.cuts, count(left, "change")+" not shown")
-	}
-	return err
-}
-
-// foldsWithin makes only the diffs that have a chance of being shown.
-func foldsWithin(room int, entries []entry, context int) ([]fold, error) {
-	const batchSize = 32
-	var folds []fold
-	for batch := range slices.Chunk(entries, batchSize) {
-		made, err := parallel.Map(batch, func(e entry) (fold, error) { return newFold(e, context) })
-		if err != nil {
-			return nil, err
-		}
-		for _, f := range made {
-			if room -= f.size(shortestDiff); room < 0 {
-				return folds, nil
-			}
-			folds = append(folds, f)
-		}
-	}
-	return folds, nil
-}
-
-// fold is one change, whose diff opens on a click.
-type fold struct{ title, diff string }
-
-func newFold(e entry, context int) (fold, error) {
-	lines, err := e.lines(context)
-	var diff strings.Builder
-	for i, line := range lines {
-		if diff.Len() > 2*commentLimit {
-			break
-		}
-		if line.Gap && i > 0 {
-			diff.WriteString(textdiff.GapMarker + "\n")
-		}
-		diff.WriteString(signs[line.Op] + resource.Printable(line.Text, "\t") + "\n")
-	}
-	name := html.EscapeString(clip(resource.Printable(e.Change.Object().String(), ""), longestSpan))
-	return fold{fmt.Sprintf("<b>%s</b> <code>%s</code>", e.verb, name), diff.String()}, err
-}
-
-func (f fold) size(limit int) int { return len(f.text(limit)) }
-
-// text cuts the diff to the limit, and puts it in a fence that none of its lines can close.
-func (f fold) text(limit int) string {
-	if f.diff == "" {
-		return "<p>" + f.title + "</p>\n\n"
-	}
-	diff := f.diff
-	if len(diff) > limit {
-		diff = clip(diff, limit) + "\n@@ cut @@\n"
-	}
-	fence := backticks(diff, 3)
-	return "<details><summary>" + f.title + "</summary>\n\n" + fence + "diff\n" + diff + fence + "\n\n</details>\n\n"
 }
 
 // span shows text as code, where neither markup nor mentions nor links take effect.
@@ -185,7 +187,8 @@ func backticks(text string, least int) string {
 			return strings.Repeat("`", least)
 		}
 		rest := strings.TrimLeft(text[start:], "`")
-		least, text = max(least, len(text)-start-len(rest)+1), rest
+		least = max(least, len(text)-start-len(rest)+1)
+		text = rest
 	}
 }
 

@@ -4,17 +4,15 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/davit-deploy/davit/pkg/deploy"
 	"github.com/davit-deploy/davit/pkg/plan"
 	"github.com/davit-deploy/davit/pkg/resource"
-	"github.com/davit-deploy/davit/pkg/textdiff"
 )
 
 // Formats are those that Write knows.
-var Formats = []string{"yaml", "json", "markdown", "html"}
+var Formats = []string{"yaml", "json", "markdown", "html", "summary"}
 
 // Options say how a plan is shown.
 type Options struct {
@@ -22,6 +20,8 @@ type Options struct {
 	Unmasked bool
 	// Context is the number of unchanged lines around a change in a diff. A negative one keeps all.
 	Context int
+	// Width is the number of columns of the summary. Zero is 120.
+	Width int
 }
 
 // Report is a plan that is ready to be written, served, or matched with a reviewed one.
@@ -49,6 +49,8 @@ func (r *Report) Write(w io.Writer, format string) error {
 		err = r.markdown(&out)
 	case "html":
 		err = r.html(&out)
+	case "summary":
+		err = r.summaryText(&out)
 	default:
 		err = fmt.Errorf("Expected the output format to be one of %s, but it was '%s'", strings.Join(Formats, ", "), format)
 	}
@@ -58,7 +60,7 @@ func (r *Report) Write(w io.Writer, format string) error {
 	return err
 }
 
-// source is for people. Documents for programs also fold Secrets, since they may be applied.
+// source is for people.
 func (r *Report) source() Source {
 	source := SourceOf(r.plan)
 	source.Unmasked = r.options.Unmasked
@@ -66,12 +68,21 @@ func (r *Report) source() Source {
 	return source
 }
 
-func (r *Report) yaml(out *bytes.Buffer) error {
+// programSource also folds Secrets, since what a program reads may be applied.
+func (r *Report) programSource() Source {
 	source := r.source()
 	source.FoldSecrets = true
-	documents, err := source.YAML()
+	return source
+}
+
+// yaml names the cluster last, where a comment adds no empty document for any parser.
+func (r *Report) yaml(out *bytes.Buffer) error {
+	documents, err := r.programSource().YAML()
 	for _, document := range documents {
 		out.WriteString(document)
+	}
+	if len(documents) > 0 {
+		fmt.Fprintf(out, "# Planned for cluster %s\n", resource.Printable(r.plan.Cluster().String(), ""))
 	}
 	return err
 }
@@ -83,8 +94,8 @@ func (r *Report) command() string {
 	return "deploy"
 }
 
-// summary counts the changes by operation, and the resources that are not written by their state.
-type summary struct {
+// counts has the changes by operation, and the resources that are not written by their state.
+type counts struct {
 	Create    int `json:"create"`
 	Update    int `json:"update"`
 	Delete    int `json:"delete"`
@@ -93,12 +104,26 @@ type summary struct {
 	Unchanged int `json:"unchanged"`
 }
 
-func (r *Report) summary() summary {
+func (r *Report) counts() counts {
 	ops := plan.Summarize(r.raw.Changes).Ops
-	return summary{
+	return counts{
 		Create: ops[plan.Create], Update: ops[plan.Update], Delete: ops[plan.Delete], Exists: ops[plan.Exists],
 		Unready: len(r.unready()), Unchanged: len(r.raw.Unchanged),
 	}
+}
+
+// String returns "2 to create, 1 to delete, 7 unchanged".
+func (c counts) String() string {
+	var parts []string
+	for _, part := range []struct {
+		n     int
+		words string
+	}{{c.Create, "to create"}, {c.Update, "to update"}, {c.Delete, "to delete"}, {c.Exists, "to await"}, {c.Unready + c.Unchanged, "unchanged"}} {
+		if part.n > 0 {
+			parts = append(parts, fmt.Sprint(part.n, " ", part.words))
+		}
+	}
+	return strings.Join(parts, ", ")
 }
 
 // unready is a resource that is not written, only waited for.
@@ -123,66 +148,4 @@ func (r *Report) unreadyLines() []string {
 		lines = append(lines, strings.TrimSuffix(u.String()+": "+u.Message, ": "))
 	}
 	return lines
-}
-
-// entry is a change as people review it.
-type entry struct {
-	Sides
-	// node is the change's position in the plan.
-	node int
-	// verb is the operation, or what its strategy makes of it.
-	verb        string
-	destructive bool
-}
-
-// lines returns the diff without the empty line that stands for the end of the text.
-func (e entry) lines(context int) ([]textdiff.Line, error) {
-	lines, err := e.Diff(context)
-	if last := len(lines) - 1; last >= 0 && lines[last].Text == "" {
-		lines = lines[:last]
-	}
-	return lines, err
-}
-
-var signs = [...]string{textdiff.Same: "  ", textdiff.Removed: "- ", textdiff.Added: "+ "}
-
-// entries returns the changes that do more than wait, the destructive ones first.
-func (r *Report) entries() []entry {
-	losing := map[resource.Key]bool{}
-	for _, note := range r.raw.Notes {
-		if note.Kind == plan.NoteDataLoss {
-			losing[note.Resource.Key()] = true
-		}
-	}
-	var grave, plain []entry
-	for node, sides := range r.source().Sides(true) {
-		change := sides.Change
-		switch {
-		case change.Op == plan.Noop:
-		case change.Removes() || change.Strategy == plan.FallbackOnReplace || losing[change.Object().Key()]:
-			grave = append(grave, entry{sides, node, verb(change), true})
-		default:
-			plain = append(plain, entry{sides, node, verb(change), false})
-		}
-	}
-	return slices.Concat(grave, plain)
-}
-
-func verb(change *plan.RawChange) string {
-	switch {
-	case change.Strategy == plan.AlwaysReplace, change.Strategy == plan.FallbackOnReplace && change.ImmutableField() != "":
-		return "replace"
-	case change.Strategy == plan.FallbackOnReplace:
-		return "update or replace"
-	case change.Strategy == plan.Orphan, change.Strategy == plan.Skip:
-		return string(change.Strategy)
-	}
-	return string(change.Op)
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -1,0 +1,159 @@
+// Package consequence works out what a plan means to those who run the app: which Pods restart, which
+// images and permissions change, what is opened up. It reads only the plan's masked objects.
+//
+// Of makes the model, and Lines words it. What a deletion takes along is the guard's to say.
+package consequence
+
+import (
+	"slices"
+
+	"github.com/davit-deploy/davit/pkg/parallel"
+	"github.com/davit-deploy/davit/pkg/resource"
+	"github.com/davit-deploy/davit/pkg/treediff"
+)
+
+// Action is an operation, or what its strategy makes of it.
+type Action string
+
+// The actions.
+const (
+	Create  Action = "create"
+	Update  Action = "update"
+	Replace Action = "replace"
+	// UpdateOrReplace is an update that becomes a replacement if the server rejects it.
+	UpdateOrReplace Action = "update or replace"
+	Delete          Action = "delete"
+	Orphan          Action = "orphan"
+	Skip            Action = "skip"
+	Exists          Action = "exists"
+)
+
+// Destroys reports whether the action deletes the live object, or may.
+func (a Action) Destroys() bool { return a == Delete || a == Replace || a == UpdateOrReplace }
+
+func (a Action) writes() bool {
+	return a == Create || a == Update || a == Replace || a == UpdateOrReplace
+}
+
+// Change is one change of a plan. Its objects are masked.
+type Change struct {
+	Action Action
+	Ref    resource.Ref
+	// Before and After are the sides of the diff. Either may be nil. A new version of a versioned
+	// resource has both.
+	Before, After *resource.Object
+	// Live is the object as the cluster has it. It is needed only for the kinds that NeedsLive names.
+	Live *resource.Object
+	// DataKeys are the keys of a ConfigMap or a Secret that an update adds, removes or gives another value.
+	DataKeys []string
+}
+
+// Plan is what the model is made from.
+type Plan struct {
+	Changes []Change
+	// Unchanged returns the app's live objects of a kind that the plan leaves alone, masked.
+	Unchanged func(resource.GroupKind) []*resource.Object
+}
+
+// Effects is what one change does. docs/plan.schema.json describes it.
+type Effects struct {
+	Action Action   `json:"action"`
+	Pods   *Pods    `json:"pods,omitempty"`
+	Stale  []Reader `json:"stalePods,omitempty"`
+	Images []Image  `json:"images,omitempty"`
+	// Sizes are counts of replicas, and requests and limits.
+	Sizes    []Size    `json:"sizes,omitempty"`
+	Gained   []Grant   `json:"permissionsGained,omitempty"`
+	Lost     []Grant   `json:"permissionsLost,omitempty"`
+	Bindings []Binding `json:"bindings,omitempty"`
+	// Exposed is what becomes reachable from outside, and Unexposed what stops being so.
+	Exposed    []string `json:"exposed,omitempty"`
+	Unexposed  []string `json:"unexposed,omitempty"`
+	Privileges []string `json:"privileges,omitempty"`
+	Schema     *Schema  `json:"crd,omitempty"`
+
+	Ref resource.Ref `json:"-"`
+	// Fields is all that differs between the sides, and Rest what none of the above stands for.
+	Fields []treediff.Field `json:"-"`
+	Rest   []treediff.Field `json:"-"`
+}
+
+// Of returns the effects of each change, in the plan's order.
+func Of(p Plan) ([]Effects, error) {
+	all, err := parallel.Map(p.Changes, func(change Change) (Effects, error) { return effectsOf(change), nil })
+	if err != nil {
+		return nil, err
+	}
+	for at, readers := range StaleReaders(p) {
+		all[at].Stale = readers
+	}
+	addBindings(p, all)
+	return all, nil
+}
+
+func effectsOf(change Change) Effects {
+	e := Effects{Action: change.Action, Ref: change.Ref}
+	if change.Before != nil && change.After != nil {
+		e.Fields = treediff.Fields(change.Before.Tree(), change.After.Tree())
+	}
+	if !change.Action.writes() && change.Action != Delete {
+		return e
+	}
+	e.Rest = e.Fields
+	e.takeImages(change)
+	e.takeSizes(change)
+	e.takeSchema(change)
+	e.takeGrants(change)
+	e.Pods = podsOf(change)
+	if change.Action != Create && change.Ref.Key().Custom() && slices.ContainsFunc(e.Fields, shapesPods) {
+		e.Pods = &Pods{Remark: operatorRemark}
+	}
+	e.Exposed, e.Unexposed = exposureOf(change)
+	e.Privileges = privilegesOf(change)
+	return e
+}
+
+// take removes from Rest the fields that an effect stands for.
+func (e *Effects) take(standsFor func(treediff.Field) bool) {
+	var rest []treediff.Field
+	for _, field := range e.Rest {
+		if !standsFor(field) {
+			rest = append(rest, field)
+		}
+	}
+	e.Rest = rest
+}
+
+// OnlyLabels reports whether the change does nothing but change labels.
+func (e Effects) OnlyLabels() bool {
+	for _, field := range e.Fields {
+		if !field.Path.HasPrefix("metadata", "labels") {
+			return false
+		}
+	}
+	return e.Action == Update && len(e.Fields) > 0 && len(e.Privileges) == 0
+}
+
+// treeOf returns nil for an absent side.
+func treeOf(obj *resource.Object) resource.Tree {
+	if obj == nil {
+		return nil
+	}
+	return obj.Tree()
+}
+
+// missingFrom returns the items that the other list lacks, each once.
+func missingFrom[T comparable](other, items []T) []T {
+	seen := make(map[T]bool, len(other))
+	for _, item := range other {
+		seen[item] = true
+	}
+	var missing []T
+	for _, item := range items {
+		if !seen[item] {
+			seen[item] = true
+			missing = append(missing, item)
+		}
+	}
+	return missing
+}
