@@ -83,7 +83,7 @@ func (s *scheduler) heldBack() string {
 	if len(names) == 0 {
 		return ""
 	}
-	return "These were not deleted:\n" + plan.Bulleted(names)
+	return "These were not deleted:\n" + resource.Bulleted(names)
 }
 
 func (s *scheduler) diagnose(ctx context.Context, t *task, children []*resource.Object) string {

@@ -100,6 +100,3 @@ func (p *Plan) noteErasures(changes []*RawChange, verdicts []*guard.Verdict) {
 		p.note(NoteDataLoss, change.Live, lossHeadings[guard.Update], change.Live, resource.Bulleted(lost))
 	}
 }
-
-// Bulleted lists items one to a line.
-func Bulleted(items []string) string { return resource.Bulleted(items) }
