@@ -5,8 +5,10 @@ import (
 	"errors"
 
 	"github.com/davit-deploy/davit/pkg/app"
+	"github.com/davit-deploy/davit/pkg/cluster"
 	"github.com/davit-deploy/davit/pkg/execute"
 	"github.com/davit-deploy/davit/pkg/plan"
+	"github.com/davit-deploy/davit/pkg/revision"
 )
 
 // DefaultHistory is how many changes an app's history keeps.
@@ -82,14 +84,22 @@ func (p *Plan) applyOnce(ctx context.Context, options ApplyOptions) (*Result, er
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	defer p.input.config.BindScripts(ctx)()
+	r := p.newRun(options)
+	// The app's own webhook may refuse the writes to its record, without which it could not be repaired.
+	exemptions := execute.NewExemptions(p.client.cluster, p.raw.Members, append([]string{revision.Label}, app.BookkeepingLabels...), r.notice)
+	r.executor.Exemptions = exemptions
+	ctx = cluster.WithWebhookRemedy(ctx, exemptions.Begin)
 	bookkeeping, endBookkeeping := app.WithGracePeriod(ctx)
 	defer endBookkeeping()
-	r := p.newRun(options)
 	r.writes = writes
 	r.bookkeeping = bookkeeping
 	r.onLockLost = func(cause error) {
 		stop(cause)
 		endWrites(cause)
 	}
-	return p.workflow.apply(ctx, r)
+	result, err := p.workflow.apply(ctx, r)
+	if ending := exemptions.End(cluster.WithWriteCheck(ctx, writes.Err)); ending != nil {
+		err = errors.Join(err, ending)
+	}
+	return result, err
 }

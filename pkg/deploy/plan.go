@@ -61,6 +61,9 @@ func (c *Client) newPlan(ctx context.Context, w workflow, request Request, snaps
 	if err == nil {
 		err = p.guardAndValidate(ctx)
 	}
+	if err == nil {
+		err = p.planStuckPods(ctx)
+	}
 	if err != nil && c.overtaken(ctx, request.App, snapshot.Store) {
 		return nil, errOvertaken
 	}

@@ -59,6 +59,7 @@ func (r *run) next(p *Plan) *run {
 		Differ:           p.differ,
 		Judge:            p.judge,
 		WithoutInventory: p.snapshot.Store.RecordKeys() == nil,
+		Exemptions:       r.executor.Exemptions,
 		Emit:             r.emit,
 	}
 	return &next

@@ -104,6 +104,11 @@ func (r *Result) add(kind resource.GroupKind, reply Reply[listing]) {
 	case reply.Forbidden != nil:
 		r.Unreadable[at] = true
 		r.forbidden = append(r.forbidden, &ForbiddenError{Location: at, cause: reply.Forbidden})
+	case cluster.ConversionFailed(failure):
+		r.Unreadable[at] = true
+		r.unconvertible = append(r.unconvertible, kind)
+		r.Warnings = append(r.Warnings, fmt.Sprintf("Passing over %s, whose conversion webhook is down. "+
+			"None is pruned, and any in the input is shown as new, to be updated if it exists: %s", kind, strings.TrimSpace(failure.Error())))
 	case failure != nil:
 		r.Unreadable[at] = true
 		r.Failing[kind] = true
@@ -124,6 +129,9 @@ func (l Lister) listKind(ctx context.Context, query Query, api cluster.API) ([]R
 	replies, err := Across(scope, func(namespace string) (listing, error) {
 		list, err := l.prefetchedOrRequest(ctx, query, api, namespace)
 		if err != nil && mayFail && !apierrors.IsForbidden(err) {
+			return listing{failure: err}, nil
+		}
+		if cluster.ConversionFailed(err) && l.mayRepairConversion(ctx, query, api) {
 			return listing{failure: err}, nil
 		}
 		return listing{List: list}, err

@@ -33,6 +33,8 @@ type Query struct {
 	ExtraTypes []resource.Ref
 	// OnlyKinds, if set, leaves out every other kind.
 	OnlyKinds []resource.GroupKind
+	// Deployed is the input of a deploy, which may be what repairs a kind that cannot be listed.
+	Deployed []resource.Ref
 
 	MetadataOnly bool
 	// Cached accepts an answer from the API server's cache, which may lag.

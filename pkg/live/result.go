@@ -23,7 +23,9 @@ type Result struct {
 
 	selector  labels.Selector
 	forbidden []*ForbiddenError
-	catalog   *cluster.Catalog
+	// unconvertible has the kinds whose conversion webhook is down.
+	unconvertible []resource.GroupKind
+	catalog       *cluster.Catalog
 	// resourceVersions has the point in time at which each location was listed.
 	resourceVersions map[Location]string
 }

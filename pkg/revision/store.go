@@ -26,6 +26,9 @@ const (
 	partKey    = "part.gz"
 )
 
+// Label is the label key of the Secrets that hold revisions.
+const Label = secretType
+
 var secrets = cluster.API{APIVersion: "v1", Kind: "Secret", Resource: "secrets", Namespaced: true}
 
 // index is the content of the Secret that lists an app's revisions.
