@@ -91,7 +91,8 @@ func (f *applyFlags) add(cmd *cobra.Command, prefix string) {
 	flags.BoolVar(&f.waitIgnored, prefix+"wait-ignored", f.waitIgnored, "Also wait until the resources that the cluster made for deleted ones are gone")
 	flags.DurationVar(&f.options.WaitTimeout, prefix+"wait-timeout", execute.DefaultTimeout, "How long to wait since a change last finished")
 	flags.DurationVar(&f.options.ResourceTimeout, prefix+"wait-resource-timeout", 0, "How long to wait for each resource; 0 is no limit")
-	flags.DurationVar(&f.options.WaitInterval, prefix+"wait-check-interval", execute.DefaultWaitInterval, "Time between progress reports, and between polls where watching is not allowed")
+	flags.DurationVar(&f.options.ImageTimeout, prefix+"wait-image-timeout", execute.DefaultImageTimeout, "How long a new Pod may fail to pull its image; 0 is no limit")
+	flags.DurationVar(&f.options.WaitInterval, prefix+"wait-check-interval", execute.DefaultWaitInterval, "Time between progress reports, at which what is awaited is also read again")
 	flags.IntVar(&f.options.WaitConcurrency, prefix+"wait-concurrency", cluster.MaxInFlight, "Most polls at once")
 }
 
@@ -99,11 +100,15 @@ func (f *applyFlags) add(cmd *cobra.Command, prefix string) {
 func (f *applyFlags) addForDelete(cmd *cobra.Command, prefix string) {
 	f.waitIgnored = true
 	f.add(cmd, prefix)
+	markNoEffect(cmd.Flags(), "a delete starts no Pods", prefix+"wait-image-timeout")
 	markNoEffect(cmd.Flags(), "a delete updates nothing", prefix+"apply-default-update-strategy")
 }
 
 func (f *applyFlags) executeOptions() (execute.Options, error) {
 	options := f.options
+	if options.ImageTimeout == 0 {
+		options.ImageTimeout = -1 // to the engine, zero is the default
+	}
 	if options.Concurrency < 1 || options.WaitConcurrency < 1 {
 		return options, errors.New("Expected --apply-concurrency and --wait-concurrency to be at least 1")
 	}
