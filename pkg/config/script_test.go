@@ -3,6 +3,8 @@ package config
 import (
 	"context"
 	"errors"
+	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -50,6 +52,17 @@ waitRules: [ytt: {funcContractV1: {resource.star: "is_done = lambda r: {'done': 
 	verdict, err := runScript(cfg.WaitRules[0].Script)
 	require.NoError(t, err)
 	assert.True(t, verdict.Done)
+}
+
+func TestManyConfigsShareAFewProcesses(t *testing.T) {
+	for i := range 2 * maxCompiledScripts {
+		verdict, err := runScript(scriptOf(t, fmt.Sprintf("is_done = lambda r: {'message': %d}", i)))
+		require.NoError(t, err)
+		require.Equal(t, strconv.Itoa(i), verdict.Message)
+	}
+	scriptProcesses.mu.Lock()
+	defer scriptProcesses.mu.Unlock()
+	assert.LessOrEqual(t, len(scriptProcesses.idle), maxScriptProcesses)
 }
 
 func TestAScriptThatCrashesItsParserIsAnErrorWithALine(t *testing.T) {

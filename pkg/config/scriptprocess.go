@@ -93,6 +93,9 @@ func abort(reason string) {
 	os.Exit(1)
 }
 
+// maxCompiledScripts keeps the cache of a long-lived process from using up the scripts' memory.
+const maxCompiledScripts = 64
+
 // compiledScripts caches templates by file name and source.
 type compiledScripts map[[2]string]*template.CompiledTemplate
 
@@ -115,6 +118,9 @@ func (c compiledScripts) run(request resource.Tree) (any, error) {
 	language := scriptLanguages[file]
 	key := [2]string{file, source}
 	if c[key] == nil {
+		if len(c) == maxCompiledScripts {
+			clear(c)
+		}
 		compiled, err := language.compile(source)
 		if err != nil {
 			return nil, err

@@ -88,5 +88,5 @@ func (c *Client) check(ctx context.Context, subjects []status.Subject, catalog *
 	autoscalers := func(namespaces []string) (map[string][]*resource.Object, error) {
 		return live.Autoscalers(ctx, c.cluster, catalog, namespaces)
 	}
-	return status.Check(subjects, status.Reader{Children: list, Autoscalers: autoscalers}, c.cluster.Now())
+	return status.Check(ctx, subjects, status.Reader{Children: list, Autoscalers: autoscalers}, c.cluster.Now())
 }

@@ -1,6 +1,7 @@
 package status
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -36,10 +37,13 @@ type Reader struct {
 }
 
 // Check judges the apps at this time by the server's clock.
-func Check(subjects []Subject, reader Reader, now time.Time) ([]App, error) {
+func Check(ctx context.Context, subjects []Subject, reader Reader, now time.Time) ([]App, error) {
 	checks, err := parallel.Map(subjects, func(subject Subject) (*check, error) { return newCheck(subject), nil })
 	if err != nil {
 		return nil, err
+	}
+	for _, c := range checks {
+		defer c.differ.Config.BindScripts(ctx)()
 	}
 	err = parallel.All(
 		func() error { return checkHealth(checks, reader) },
@@ -47,6 +51,9 @@ func Check(subjects []Subject, reader Reader, now time.Time) ([]App, error) {
 	)
 	if err != nil {
 		return nil, err
+	}
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx) // a script that was cut short would pass for one that failed
 	}
 	apps := make([]App, len(checks))
 	for i, c := range checks {
