@@ -122,7 +122,8 @@ func (h *History) hidesChange(f Field, written any) bool {
 // hash stands for "this field was written as that, and is stored as this". It names list items by
 // their keys, so that it stays the same when others add items.
 func (h *History) hash(why cause, f Field, written any) uint32 {
-	text := append(h.scratch[:0], byte(why), byte(f.Shape))
+	text := h.scratch[:0]
+	text = append(text, byte(why), byte(f.Shape))
 	for i, part := range f.Path {
 		switch {
 		case !part.InList():

@@ -43,7 +43,7 @@ func (g *Graph) obstacleBundles() []bundle {
 	for i, node := range g.nodes {
 		if len(node.After) > 0 {
 			obstacles := slices.Sorted(slices.Values(node.After))
-			bundles = append(bundles, builtIn(requirement, "what stands in the way of a deletion goes first", obstacles, []int{i}))
+			bundles = append(bundles, builtIn(requirement, "what stands in the way of a change goes first", obstacles, []int{i}))
 		}
 	}
 	return bundles

@@ -117,3 +117,24 @@ func (b *builder) othersAutoscalers(leaving []*resource.Object) []*resource.Obje
 	}
 	return others
 }
+
+// prunedAutoscalers returns, for each update that sets a count of replicas, the positions of the
+// deletions of that workload's autoscalers.
+func (p *Plan) prunedAutoscalers() map[*RawChange][]int {
+	byTarget := map[resource.Key][]int{}
+	for i, change := range p.Changes {
+		if change.Op == Delete && change.Removes() {
+			for target := range rebase.AutoscaledWorkloads([]*resource.Object{change.Live}) {
+				byTarget[target] = append(byTarget[target], i)
+			}
+		}
+	}
+	byUpdate := map[*RawChange][]int{}
+	for _, change := range p.Changes {
+		deletions := byTarget[change.Object().Key()]
+		if len(deletions) > 0 && change.Op == Update && change.SurelyChanges(resource.NewPath("spec", "replicas")) {
+			byUpdate[change] = deletions
+		}
+	}
+	return byUpdate
+}

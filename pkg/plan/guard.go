@@ -124,7 +124,8 @@ func (p *Plan) Guard(report *guard.Report, crdUpdates []*guard.Verdict) error {
 	return p.buildGraph()
 }
 
-// obstacles returns, for each change, the positions of those that its verdict wants made first.
+// obstacles returns, for each change, the positions of the deletions that have to come first: those
+// that its verdict names, and those of autoscalers that would undo it.
 func (p *Plan) obstacles() map[*RawChange][]int {
 	deletions := map[resource.Key]int{}
 	for i, change := range p.Changes {
@@ -132,7 +133,7 @@ func (p *Plan) obstacles() map[*RawChange][]int {
 			deletions[change.Live.Key()] = i
 		}
 	}
-	obstacles := map[*RawChange][]int{}
+	obstacles := p.prunedAutoscalers()
 	for _, change := range p.Changes {
 		if change.Verdict != nil {
 			for _, key := range change.Verdict.After {

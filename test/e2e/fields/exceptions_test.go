@@ -1,6 +1,7 @@
 package fields
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -25,7 +26,7 @@ func TestReplicasAreAnAutoscalersWhileOneTargetsTheWorkload(t *testing.T) {
 			if inApp == "" {
 				a.Apply(autoscaler)
 			}
-			a.scale("any-scaler", "deployment/web", 3)
+			a.scale("any-scaler", 3)
 			a.assertUnchanged(documents(web, inApp))
 			a.deploy(documents(newImage(web), inApp)).OK()
 			assert.Equal(t, "3", a.replicas())
@@ -35,7 +36,7 @@ func TestReplicasAreAnAutoscalersWhileOneTargetsTheWorkload(t *testing.T) {
 			assert.Regexp(t, "Drift in .*spec.replicas was changed", a.deploy(documents(web, inApp)).OK().Output())
 			assert.Equal(t, "2", a.replicas())
 
-			a.scale("kube-controller-manager", "deployment/web", 3)
+			a.scale("kube-controller-manager", 3)
 			if inApp == "" {
 				a.Kubectl("delete", "hpa/web").OK()
 			}
@@ -45,18 +46,36 @@ func TestReplicasAreAnAutoscalersWhileOneTargetsTheWorkload(t *testing.T) {
 	}
 }
 
+func TestAPrunedAutoscalerGoesBeforeTheCountIsPutBack(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	web := workload("Deployment", "", "replicas: 2,", "")
+	a.deploy(documents(web, autoscaler), "--wait").OK()
+	a.scale("any-scaler", 3)
+	proxy := a.Proxy()
+	a.Env = proxy.Env
+	a.deploy(web, "--wait").OK()
+
+	var methods []string
+	for _, request := range proxy.Requests(harness.Writes, harness.Path("/web")) {
+		methods = append(methods, request.Method)
+	}
+	assert.Equal(t, []string{"DELETE", "PUT"}, slices.Compact(methods)) // a conflict repeats the update
+	assert.Equal(t, "2", a.replicas())
+}
+
 func TestZeroStaysIfTheAutoscalerCanHaveSetIt(t *testing.T) {
 	t.Parallel()
 	a := newApp(t)
 	web := workload("Deployment", "", "replicas: 2,", "")
 	a.deploy(web).OK()
 	a.Kubectl("create", "--field-manager", controller, "-f", a.Manifest(autoscaler)).OK()
-	a.scale("any-scaler", "deployment/web", 0)
+	a.scale("any-scaler", 0)
 	a.assertUnchanged(web)
 	a.deploy(newImage(web)).OK()
 	assert.Equal(t, "0", a.replicas())
 
-	a.scale("any-scaler", "deployment/web", 1)
+	a.scale("any-scaler", 1)
 	a.patch(person, "deployment/web", "spec: {replicas: 0}")
 	assert.Contains(t, a.preview(newImage(web)), "spec.replicas was changed by "+person)
 }
@@ -68,7 +87,7 @@ func TestWithoutTheRightToListAutoscalersTheManagerDecides(t *testing.T) {
 	a.Env = a.As(harness.Rule{Verbs: "*", Resources: "configmaps,deployments"})
 	web := workload("Deployment", "", "replicas: 2,", "")
 	a.deploy(web).OK()
-	admin.scale("any-scaler", "deployment/web", 3)
+	admin.scale("any-scaler", 3)
 	a.assertUnchanged(web)
 	admin.Kubectl("scale", "deployment/web", "--replicas=1").OK()
 	assert.Equal(t, []string{"web: spec.replicas"}, a.changedFields(web))

@@ -100,9 +100,9 @@ func (a app) patch(manager, object, patch string, flags ...string) {
 	a.Kubectl(append([]string{"patch", object, "--field-manager", manager, "-p", string(asJSON)}, flags...)...).OK()
 }
 
-func (a app) scale(manager, object string, replicas int) {
+func (a app) scale(manager string, replicas int) {
 	a.t.Helper()
-	a.patch(manager, object, fmt.Sprintf("spec: {replicas: %d}", replicas), "--subresource=scale")
+	a.patch(manager, "deployment/web", fmt.Sprintf("spec: {replicas: %d}", replicas), "--subresource=scale")
 }
 
 // read gets an object by its API path, which costs far less than a run of kubectl.
