@@ -36,7 +36,7 @@ func (s NamedStore) Begin(ctx context.Context, opening Opening) (Recording, erro
 	usage := opening.Usage.Join(s.found.Usage())
 	r, err := s.acquire(ctx, opening, func(record Record) Record {
 		// Old values are on the cluster until the run has succeeded, so the old masks stay until then.
-		return record.Opened(opening.Description, opening.KeepInHistory).WithUsage(usage).WithMoreMasks(opening.Masks)
+		return record.Opened(opening.Description, opening.KeepInHistory).WithUsage(usage).WithMoreMasks(opening.Masks).withHooks(opening.Hooks)
 	})
 	if err != nil {
 		return nil, err
@@ -169,7 +169,7 @@ func (r *recording) Finish(ctx context.Context, ending Ending) (Recorded, error)
 	)
 	releaseErr := r.lock.Release(ctx, func(record Record) Record {
 		record.Spec = closed.Spec
-		return r.opening.withMasks(record, ending).Summarized(ending.Inventory, Davit)
+		return r.opening.withMasks(record, ending).withHooks(ending.Hooks).Summarized(ending.Inventory, Davit)
 	})
 	return recorded, errors.Join(ending.Err, cmp.Or(releaseErr, historyErr))
 }

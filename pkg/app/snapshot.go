@@ -128,7 +128,7 @@ func (s Snapshot) After(p *plan.Plan, outcomes []execute.Outcome) State {
 	}
 	resources := set.sorted()
 	return State{
-		Inventory:  Inventory{Resources: resources, Fingerprints: fingerprints},
+		Inventory:  Inventory{Resources: s.withoutEphemeralHooks(resources, latest), Fingerprints: fingerprints},
 		Usage:      live.UsageOf(resources, uncertain).Join(s.unreadUsage()).Join(s.closedUsage()),
 		Latest:     latest,
 		Unfinished: unfinished,

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/davit-deploy/davit/pkg/hooks"
 	"github.com/davit-deploy/davit/pkg/live"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
@@ -66,7 +67,9 @@ type Opening struct {
 	// Masks are the input's mask rules. ReplacesMasks drops the stored ones once the run has succeeded.
 	Masks         string
 	ReplacesMasks bool
-	Publisher     Publisher
+	// Hooks, if set, is what the record says of the app's Helm hooks until the run has ended.
+	Hooks     *hooks.State
+	Publisher Publisher
 	// OnNotice is told of bookkeeping that failed without failing the run.
 	OnNotice   func(text string)
 	OnLockLost func(error)
@@ -79,6 +82,8 @@ type Ending struct {
 	Inventory    Inventory
 	// Usage also covers what may exist: writes without an answer, and kinds that could not be read.
 	Usage live.Usage
+	// Hooks, if set, is what the record says of the app's Helm hooks from now on.
+	Hooks *hooks.State
 	// HistoryLimit is how many changes to keep.
 	HistoryLimit int
 	// Publisher may differ from the opening's, as a run can install or remove its CRD.

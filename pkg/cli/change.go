@@ -114,6 +114,9 @@ func (c *change) run(ctx context.Context, client targetClient) (bool, error) {
 	if err != nil {
 		return false, err
 	}
+	if readsStdin(request) {
+		c.console().AnswerAtTerminal()
+	}
 	request.OnNotice = func(text string) {
 		client.printTarget()
 		c.console().Important(text)

@@ -14,10 +14,13 @@ import (
 
 func (s *session) deployCommand() *cobra.Command {
 	flags := &deployFlags{}
-	c := &change{session: s, workflow: flags}
+	renderers := &rendererFlags{}
+	c := &change{session: s, workflow: renderedDeploy{flags, renderers}}
 	cmd := s.command("deploy d dep", "Make an app match its manifests", c.runCommand)
 	cmd.Example = s.examples(
 		"deploy -a web -f config/",
+		"deploy -a web --chart repo/web --chart-version 2.1.0 --values prod.yaml",
+		"deploy -a web -k overlays/prod",
 		"deploy -a web -f config/ --diff-run --diff-changes-yaml",
 		"deploy -a web -f config/ --diff-run -o json > plan.json",
 		"deploy -a web -f config/ --expect-plan plan.json -y",
@@ -26,6 +29,7 @@ func (s *session) deployCommand() *cobra.Command {
 	c.addDeployFlags(cmd)
 	flags.add(cmd)
 	flags.files.add(cmd.Flags(), sortHasNoEffect)
+	renderers.add(cmd)
 	cmd.Flags().StringVar(&flags.inventoryFile, "inventory-file", "", "Write the app's inventory to this file: JSON if it ends in .json, otherwise YAML")
 	return cmd
 }

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/davit-deploy/davit/pkg/app"
+	"github.com/davit-deploy/davit/pkg/hooks"
 	"github.com/davit-deploy/davit/pkg/live"
 	"github.com/davit-deploy/davit/pkg/outputs"
 	"github.com/davit-deploy/davit/pkg/parallel"
@@ -23,7 +24,7 @@ import (
 func (c *Client) Plan(ctx context.Context, request Request) (*Plan, error) {
 	request.Placement.Namespace = cmp.Or(request.Placement.Namespace, c.Namespace())
 	d := c.newDeployer(request)
-	d.input = parallel.Start(func() (input, error) { return request.read(ctx) })
+	d.sources = request.startSources(ctx)
 	return planWhenFree(ctx, d, request)
 }
 
@@ -32,8 +33,7 @@ type deployer struct {
 	client  *Client
 	request Request
 	stamps  plan.Stamps
-	// input waits for the manifests, which are parsed while the cluster is read.
-	input func() (input, error)
+	sources sources
 	// store is set for a plan within a run that already holds the app's lock.
 	store app.Store
 }
@@ -53,10 +53,15 @@ func (d deployer) plan(ctx context.Context) (*Plan, error) {
 	if _, err := found.store.Label(); err != nil {
 		return nil, err
 	}
+	return d.planAs(ctx, found, d.expectedOperation(ctx, found))
+}
+
+// planAs plans an install or an upgrade. An install that finds the app running starts over as an upgrade.
+func (d deployer) planAs(ctx context.Context, found foundApp, operation hooks.Operation) (*Plan, error) {
 	namespaceMissing := d.lookForNamespace(ctx, found)
 	prefetched := found.lister.Prefetch(ctx, d.request.widen(found.query(ctx)))
 
-	in, err := d.input()
+	in, err := d.input(ctx, found, operation)
 	if err != nil {
 		return nil, err
 	}
@@ -74,6 +79,13 @@ func (d deployer) plan(ctx context.Context) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	if operation == hooks.Install && takesOver(snapshot) {
+		operation = hooks.Upgrade
+		if d.request.Chart != nil {
+			return d.planAs(ctx, found, operation)
+		}
+	}
+	in.objects = d.withSharedCRDs(in, snapshot)
 	in, err = in.complete(snapshot)
 	if err != nil {
 		return nil, err
@@ -87,6 +99,7 @@ func (d deployer) plan(ctx context.Context) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	request.Operation = operation
 	label, _ := snapshot.Store.Label() // it has been checked, and is another for a copied record
 	request.Labeller = prepare.Labeller{Config: in.config, App: label, SkipDefaultScoping: in.skipDefaultScoping}
 	in.warnings = slices.Concat(in.warnings, namespace.warnings, closedNamespaces(snapshot, passedOver))
@@ -113,8 +126,7 @@ func (d deployer) findOrNew(ctx context.Context, a App) (app.Store, error) {
 	case errors.Is(err, errNoName):
 		return nil, err
 	}
-	_, inputErr := d.input()
-	return nil, cmp.Or(inputErr, err) // the mistake nearest to the user comes first
+	return nil, cmp.Or(d.sources.err(), err) // the mistake nearest to the user comes first
 }
 
 // read finds the app's live objects by its label, and the rest of the input by name.
@@ -195,6 +207,7 @@ func (d deployer) toLookUp(input []*resource.Object) []*resource.Object {
 // planRequest reads what only some deploys need: the apps to take over from, and the owners of transient objects.
 func (d deployer) planRequest(ctx context.Context, snapshot app.Snapshot, in input, namespace appNamespace) (*plan.Request, error) {
 	request := &plan.Request{Stamps: d.stamps, Input: in.objects, Releasing: map[string]bool{}}
+	request.HookState = snapshot.Store.Record().Hooks()
 	if in.rollback != nil {
 		request.VersionsWanted = in.rollback.manifests.Versions
 	}
@@ -248,6 +261,7 @@ func (d deployer) apply(ctx context.Context, r *run) (*Result, error) {
 	summary := plan.Summarize(p.raw.Changes)
 	opening := r.opening()
 	opening.Description = "update: Op: " + summary.OpCounts() + " / Wait to: " + summary.WaitCounts()
+	opening.Hooks = &p.raw.Hooks.During
 	opening.KeepInHistory = r.options.History >= 0
 	r.openRevisions()
 	r.findAuthor()
@@ -275,6 +289,7 @@ func (d deployer) finish(ctx context.Context, r *run, recording app.Recording, d
 	defer cancel()
 	state, err := d.stateAfter(ctx, r, done)
 	ending := r.ending(state, err, stopped)
+	ending.Hooks = new(hooksAfter(r.plan.raw, done.outcomes))
 	ending.Beside = r.closeRevision(execution{done.outcomes, err})
 	if undone != nil {
 		ending.Err = &RolledBackError{Cause: undone, Rollback: err}

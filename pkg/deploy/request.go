@@ -32,6 +32,10 @@ type Request struct {
 	Stdin        io.Reader
 	Objects      []*resource.Object
 	Unstructured []*unstructured.Unstructured
+	// Chart is rendered by the helm on PATH, and Kustomizations, which are folders or URLs, by kustomize
+	// or kubectl. Their resources are deployed along with the others.
+	Chart          *Chart
+	Kustomizations []string
 	// Placement's Namespace defaults to the client's.
 	Placement prepare.Placement
 	// Labels are added to the app's record.
@@ -85,6 +89,8 @@ type input struct {
 	files    []manifest.File
 	// schemas are the server's, for one attempt at a plan. A delete has none.
 	schemas *schema.Source
+	// packagedCRDs are those from a chart's crds/.
+	packagedCRDs []*resource.Object
 	// configs are the documents that config was compiled from.
 	configs            []*resource.Object
 	skipDefaultScoping bool
@@ -97,14 +103,17 @@ type input struct {
 var errEmpty = errors.New("Trying to apply empty set of resources will result in deletion of resources on cluster. " +
 	"Refusing to continue unless --dangerous-allow-empty-list-of-resources is specified.")
 
+// read returns all of the input but a chart.
 func (r Request) read(ctx context.Context) (input, error) {
-	if len(r.Files) == 0 && r.Objects == nil && r.Unstructured == nil {
-		return input{}, errors.New("Expected at least one --file (-f) specified with a file or directory path")
-	}
-	files, err := manifest.Read(ctx, r.Files, r.Stdin)
+	files, err := r.readFiles(ctx)
 	if err != nil {
 		return input{}, err
 	}
+	return r.inputOf(files)
+}
+
+// inputOf joins manifests with the request's objects, and takes out the Config.
+func (r Request) inputOf(files *manifest.Input) (input, error) {
 	inMemory, err := r.inMemory()
 	if err != nil {
 		return input{}, err

@@ -22,11 +22,15 @@ type MissingValuesError = revision.MissingValuesError
 // PlanRollback works out how to take an app back to a revision: for 0, the newest successful one
 // before the latest. The request's manifests, if it has any, only supply masked values.
 func (c *Client) PlanRollback(ctx context.Context, request Request, to int) (*Plan, error) {
+	if request.Chart != nil {
+		return nil, errors.New("A rollback renders no chart; supply masked values with Files or Objects")
+	}
 	request.Placement.Namespace = cmp.Or(request.Placement.Namespace, c.Namespace())
 	supplying := request
 	request.Placement = prepare.Placement{Namespace: request.Placement.Namespace} // a revision is placed already
+	request.SkipHooks = true
 	d := c.newDeployer(request)
-	d.input = parallel.Start(func() (input, error) { return c.readRollback(ctx, supplying, to) })
+	d.sources.whole = parallel.Start(func() (input, error) { return c.readRollback(ctx, supplying, to) })
 	return planWhenFree(ctx, d, request)
 }
 
@@ -54,7 +58,7 @@ func (c *Client) readRollback(ctx context.Context, request Request, to int) (inp
 		return input{}, err
 	}
 	back := rollback{manifests: manifests, to: target.Number, placement: request.Placement}
-	if len(request.Files) > 0 || request.Objects != nil || request.Unstructured != nil {
+	if len(request.Files)+len(request.Kustomizations) > 0 || request.Objects != nil || request.Unstructured != nil {
 		supplied, err := request.read(ctx)
 		if err != nil {
 			return input{}, err
@@ -164,6 +168,7 @@ func (d deployer) planUndo(ctx context.Context, failed *run, recording app.Recor
 		ReadOptions:         d.request.ReadOptions,
 		WaitCustomResources: d.request.WaitCustomResources,
 	}
+	request.SkipHooks = true
 	request.NoWait = d.request.NoWait
 	request.Others = d.request.Others
 	if slices.ContainsFunc(p.Changes, func(change *plan.Change) bool {
@@ -173,6 +178,6 @@ func (d deployer) planUndo(ctx context.Context, failed *run, recording app.Recor
 	}
 	back := d.client.newDeployer(request)
 	back.store = recording.Store(p.snapshot.After(p.raw, done.outcomes).Inventory)
-	back.input = func() (input, error) { return rollback{manifests: manifests}.input(), nil }
+	back.sources.whole = func() (input, error) { return rollback{manifests: manifests}.input(), nil }
 	return back.plan(ctx)
 }

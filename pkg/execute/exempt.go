@@ -56,7 +56,7 @@ func ownWebhooks(members []*resource.Object, recordLabels []string) map[string]*
 		for _, entry := range resource.Maps(obj.Tree(), "webhooks") {
 			webhook := &ownWebhook{name: resource.String(entry, "name"), configuration: obj, server: map[resource.Key]bool{}}
 			var associations []any
-			for _, part := range order.Server(resource.Map(entry, "clientConfig", "service"), members) {
+			for _, part := range withPreHooks(order.Server(resource.Map(entry, "clientConfig", "service"), members), members) {
 				webhook.server[part.Key()] = true
 				association, _ := part.Label(resource.LabelAssociation)
 				associations = append(associations, association)

@@ -286,6 +286,7 @@ func (s *scheduler) writeReturned(t *task, outcome Outcome, err error) {
 		return
 	}
 	s.appliedTotal++
+	s.order.Applied(t.index)
 	s.beginWait(t)
 }
 
@@ -320,7 +321,9 @@ func (s *scheduler) checkTimeouts() {
 
 func (s *scheduler) result(ctx context.Context) error {
 	if len(s.failures) > 0 {
-		return s.explain(ctx)
+		err := s.explain(ctx)
+		s.deleteHooksAfterFailure(s.writeCtx)
+		return err
 	}
 	if s.count[finished] < len(s.tasks) {
 		return cmp.Or(context.Cause(ctx), errors.New("Internal error (please report it): some changes never became runnable"))

@@ -17,6 +17,7 @@ import (
 // beginWait judges the write's reply, and starts to follow the object if it is not ready yet.
 func (s *scheduler) beginWait(t *task) {
 	s.setState(t, applied)
+	s.byKey[t.subject.Key()] = t // a hook for both phases has two tasks
 	s.waits = append(s.waits, t)
 	t.wait.started = time.Now()
 	t.wait.written = t.outcome.Object
@@ -36,7 +37,7 @@ func (s *scheduler) beginWait(t *task) {
 func (s *scheduler) judge(t *task) {
 	t.updateObject()
 	t.wait.stale = false
-	t.wait.readiness = s.readinessOf(t)
+	t.wait.readiness = untilHookEnds(t, s.readinessOf(t))
 	t.wait.readiness.Message = s.scrub(t.wait.readiness.Message)
 }
 
@@ -182,7 +183,7 @@ func (s *scheduler) checkWait(t *task, now time.Time) {
 			s.order.Done(t.index)
 		}
 	case readiness.OK:
-		s.finish(t)
+		s.succeed(t)
 	case readiness.Failed:
 		s.failWait(t, fmt.Errorf("Finished unsuccessfully (%s)", state.Message))
 	case readiness.Errored:

@@ -45,6 +45,8 @@ func (w *writer) perform(ctx context.Context) error {
 		return w.exists(ctx)
 	case w.change.Op == plan.Delete:
 		return w.remove(ctx)
+	case w.change.Hook != nil && w.change.Hook.Replace:
+		return w.recreateHook(ctx)
 	case w.change.Replaces:
 		w.replacement = &w.change.Result
 		return w.replace(ctx, w.change.Live)

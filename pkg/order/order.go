@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/davit-deploy/davit/pkg/config"
+	"github.com/davit-deploy/davit/pkg/hooks"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
@@ -24,6 +25,9 @@ type Node struct {
 	Exists bool
 	// Pruned marks a delete that is part of a deploy.
 	Pruned bool
+	// Hook is set for the run of a Helm hook. BeforeHooks puts an ordinary resource before the pre hooks.
+	Hook        hooks.Phase
+	BeforeHooks bool
 	// Last puts the node after all others, except those that a rule puts after it.
 	Last bool
 	// After has nodes that stand in the way of this one's deletion. It waits for them, unless a user's rule says otherwise.
@@ -103,6 +107,8 @@ type reason struct {
 	strength    strength
 	// annotated says that each holder has the rule as an annotation, and so is its origin.
 	annotated bool
+	// onceApplied says that the holders wait only until the members are written, not until they are ready.
+	onceApplied bool
 }
 
 // bundle is one rule: it links each node that holds the rule with each member of the rule's group.

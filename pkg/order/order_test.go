@@ -10,15 +10,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/davit-deploy/davit/pkg/config"
+	"github.com/davit-deploy/davit/pkg/hooks"
 	"github.com/davit-deploy/davit/pkg/order"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
 const (
-	group  = resource.AnnotationChangeGroup
-	rule   = resource.AnnotationChangeRule
-	hook   = resource.AnnotationHelmHook
-	weight = resource.AnnotationHelmHookWeight
+	group = resource.AnnotationChangeGroup
+	rule  = resource.AnnotationChangeRule
 )
 
 var apiVersions = map[string]string{
@@ -89,13 +88,8 @@ func TestMixedAppIsCreatedAndDeletedInOrder(t *testing.T) {
 }
 
 func TestWaves(t *testing.T) {
-	usesSettings := upsert("Job", "job", hook, "pre-install", weight, "-5")
-	usesSettings.Object = usesSettings.Object.With(resource.Tree{
-		"serviceAccountName": "account",
-		"volumes":            []any{resource.Tree{"name": "other", "configMap": resource.Tree{"name": "settings"}}},
-	}, "spec", "template", "spec")
-	migration := upsert("Job", "migrate", hook, "post-install,pre-upgrade")
-	running := existing(upsert("Deployment", "web"))
+	usesAccount := hook(hooks.Pre, upsert("Job", "job"))
+	usesAccount.Object = usesAccount.Object.With("account", "spec", "template", "spec", "serviceAccountName")
 	token := upsert("Secret", "token", "kubernetes.io/service-account.name", "robot")
 	token.Object = token.Object.With("kubernetes.io/service-account-token", "type")
 	finalized := func(node order.Node) order.Node {
@@ -143,21 +137,21 @@ func TestWaves(t *testing.T) {
 			last(deleted(upsert("Namespace", "shop", group, "ns"))), deleted(upsert("ConfigMap", "a")),
 			deleted(upsert("Namespace", "later", rule, "delete after deleting ns")),
 		}, want: "a | shop | later"},
-		"hooks surround workloads by weight": {nodes: []order.Node{
-			upsert("Job", "post2", hook, "post-upgrade", weight, "10"), upsert("ConfigMap", "post1", hook, "post-install", weight, "9"),
-			upsert("Deployment", "web"), upsert("Job", "pre2", hook, "pre-install, pre-delete"),
-			upsert("Job", "pre1", hook, "pre-upgrade", weight, "-1"), upsert("ServiceAccount", "account"),
-		}, want: "account | pre1 | pre2 | web | post1 | post2"},
-		"a hook follows the hooks that it uses": {nodes: []order.Node{
-			usesSettings, upsert("ServiceAccount", "account", hook, "pre-install"),
-			upsert("ConfigMap", "settings", hook, "pre-install"), upsert("ConfigMap", "other", hook, "pre-install"),
-		}, want: "account settings | job | other"},
+		"hooks surround all else, one at a time": {nodes: []order.Node{
+			hook(hooks.Pre, upsert("Job", "pre1")), hook(hooks.Pre, upsert("Secret", "pre2")),
+			upsert("Deployment", "web"), upsert("ServiceAccount", "account"), deleted(upsert("Secret", "old")),
+			hook(hooks.Post, upsert("Job", "post1")), hook(hooks.Post, upsert("ConfigMap", "post2")),
+		}, want: "pre1 | pre2 | account | web | post1 | post2 | old"},
+		"a pre hook follows new CRDs, and what its Pods lack": {nodes: []order.Node{
+			usesAccount, upsert("ServiceAccount", "account"), upsert("ServiceAccount", "other"), upsert("CustomResourceDefinition", "crd"),
+		}, want: "account crd | job | other"},
+		"a pre hook comes before updates of what its Pods use": {
+			nodes: []order.Node{usesAccount, existing(upsert("ServiceAccount", "account"))}, want: "job | account",
+		},
 		"a rule beats a hook": {nodes: []order.Node{
-			upsert("Job", "migrate", hook, "pre-install", rule, "upsert after upserting db"),
+			hook(hooks.Pre, upsert("Job", "migrate", rule, "upsert after upserting db")),
 			upsert("Deployment", "web"), upsert("Deployment", "db", group, "db"),
 		}, want: "db | migrate | web"},
-		"a hook of both phases on install": {nodes: []order.Node{migration, upsert("Deployment", "web")}, want: "web | migrate"},
-		"a hook of both phases on upgrade": {nodes: []order.Node{migration, running}, want: "migrate | web"},
 	} {
 		t.Run(name, func(t *testing.T) { assert.Equal(t, tt.want, waves(t, tt.nodes, order.Options{Prune: tt.prune})) })
 	}
@@ -250,15 +244,26 @@ func TestHastenWaivesOnlyTheDefaultOrder(t *testing.T) {
 	assert.Equal(t, []int{4}, run.Ready())
 }
 
-func TestSkippedHook(t *testing.T) {
-	for events, want := range map[string]string{
-		"pre-delete": "pre-delete", "Test, post-rollback": "test,post-rollback", "test-success": "test-success",
-		"pre-delete,pre-install": "", "crd-install": "", "": "",
-	} {
-		got, skipped := order.SkippedHook(upsert("Job", "job", hook, events).Object)
-		assert.Equal(t, want, got, events)
-		assert.Equal(t, want != "", skipped, events)
-	}
+func hook(phase hooks.Phase, node order.Node) order.Node {
+	node.Hook = phase
+	return node
+}
+
+func TestPostHooksWaitOnlyForWrites(t *testing.T) {
+	nodes := []order.Node{upsert("Deployment", "a"), upsert("Deployment", "b"), hook(hooks.Post, upsert("Job", "post")), deleted(upsert("Secret", "old"))}
+	graph, err := order.Build(nodes, config.Default(), order.Options{})
+	require.NoError(t, err)
+	run := graph.Start()
+	assert.Equal(t, []int{0, 1}, run.Ready())
+	run.Applied(0)
+	run.Done(0)
+	assert.Empty(t, run.Ready())
+	run.Applied(1)
+	assert.Equal(t, []int{2}, run.Ready())
+	run.Done(2)
+	assert.Empty(t, run.Ready())
+	run.Done(1)
+	assert.Equal(t, []int{3}, run.Ready())
 }
 
 func BenchmarkBuildAndRun(b *testing.B) {

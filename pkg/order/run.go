@@ -6,15 +6,16 @@ import "slices"
 type Run struct {
 	graph *Graph
 	// blockers counts each vertex's unfinished predecessors.
-	blockers []int
-	done     []bool
-	hastened map[int]bool
-	ready    []int
+	blockers      []int
+	applied, done []bool
+	hastened      map[int]bool
+	ready         []int
 }
 
 // Start begins a pass in which no node is done.
 func (g *Graph) Start() *Run {
 	r := &Run{graph: g, blockers: make([]int, len(g.previous)), done: make([]bool, len(g.previous)), hastened: map[int]bool{}}
+	r.applied = make([]bool, len(g.nodes))
 	for vertex, previous := range g.previous {
 		r.blockers[vertex] = len(previous)
 	}
@@ -34,14 +35,33 @@ func (r *Run) Ready() []int {
 	return ready
 }
 
+// Applied lets the nodes go ahead that wait only for this one's write. Done implies it.
+func (r *Run) Applied(node int) {
+	if r.applied[node] {
+		return
+	}
+	r.applied[node] = true
+	for _, barrier := range r.graph.next[node] {
+		if r.graph.bundleOf(barrier).onceApplied {
+			r.unblock(barrier)
+		}
+	}
+}
+
 // Done lets the nodes that wait for this one go ahead. A second call for a node does nothing.
 func (r *Run) Done(node int) {
 	if r.done[node] {
 		return
 	}
 	r.done[node] = true
+	isNode := r.graph.isNode(node)
+	if isNode {
+		r.Applied(node)
+	}
 	for _, next := range r.graph.next[node] {
-		if !r.hastened[next] || !r.graph.isPreference(node) {
+		waived := r.hastened[next] && r.graph.isPreference(node)
+		passed := isNode && r.graph.bundleOf(next).onceApplied
+		if !waived && !passed {
 			r.unblock(next)
 		}
 	}

@@ -37,15 +37,11 @@ func build(request *Request, facts Facts) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	upserts, err := b.upserts(inputs)
+	changes, err := b.changes(inputs, labelled)
 	if err != nil {
 		return nil, err
 	}
-	removals, err := b.removals(labelled)
-	if err != nil {
-		return nil, err
-	}
-	for _, change := range slices.Concat(upserts, removals) {
+	for _, change := range changes {
 		b.add(change)
 	}
 	if err := b.checkOwnership(); err != nil {
@@ -56,6 +52,20 @@ func build(request *Request, facts Facts) (*Plan, error) {
 		return nil, err
 	}
 	return b.plan, nil
+}
+
+// changes returns what becomes of each input, and of each labelled object that the input does not name.
+func (b *builder) changes(inputs, labelled []*resource.Object) ([]*RawChange, error) {
+	upserts, err := b.upserts(b.dropShadowedHooks(inputs))
+	if err != nil {
+		return nil, err
+	}
+	formerHooks := b.claimFormerHooks()
+	removals, err := b.removals(labelled)
+	if err != nil {
+		return nil, err
+	}
+	return b.withHookRuns(upserts, removals, formerHooks)
 }
 
 // indexLive returns the labelled objects, each once, although it may have been read in several
@@ -152,6 +162,9 @@ func (b *builder) add(change *RawChange) {
 	}
 	if b.NoWait || change.Object().HasAnnotation(resource.AnnotationDisableWait) {
 		change.Wait = WaitNoop
+	}
+	if change.Hook != nil {
+		change.Wait = hookWait(change.Input)
 	}
 	idle := change.Op == Noop && change.Wait == WaitNoop
 	switch {

@@ -3,6 +3,7 @@ package plan
 import (
 	"github.com/davit-deploy/davit/pkg/diff"
 	"github.com/davit-deploy/davit/pkg/guard"
+	"github.com/davit-deploy/davit/pkg/hooks"
 	"github.com/davit-deploy/davit/pkg/readiness"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
@@ -25,6 +26,8 @@ type RawChange struct {
 	State readiness.State
 	// Verdict is what the change takes along. It is nil for one that can destroy nothing.
 	Verdict *guard.Verdict
+	// Hook is set if the change runs a Helm hook.
+	Hook *hooks.Run
 	// StuckPods names the unready Pods of a StatefulSet that are deleted if they block its rollout.
 	StuckPods []string
 }

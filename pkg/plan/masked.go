@@ -3,6 +3,7 @@ package plan
 import (
 	"github.com/davit-deploy/davit/pkg/diff"
 	"github.com/davit-deploy/davit/pkg/guard"
+	"github.com/davit-deploy/davit/pkg/hooks"
 	"github.com/davit-deploy/davit/pkg/mask"
 	"github.com/davit-deploy/davit/pkg/readiness"
 	"github.com/davit-deploy/davit/pkg/resource"
@@ -22,6 +23,8 @@ type Change struct {
 	State readiness.State
 	// Verdict is what the change takes along. It is nil for one that can destroy nothing.
 	Verdict *guard.Verdict
+	// Hook is set if the change runs a Helm hook.
+	Hook *hooks.Run
 
 	// raw is a function so that printers which follow pointers cannot reach the values.
 	raw func() *RawChange
@@ -45,7 +48,7 @@ func (c *RawChange) Masked(masker *mask.Masker) *Change {
 		}
 		return view.Hide(obj.WithoutBookkeeping(), c.Input, c.Live, c.Target)
 	}
-	masked := &Change{Op: c.Op, Wait: c.Wait, Strategy: c.Strategy, State: c.State, Verdict: c.Verdict, raw: func() *RawChange { return c }}
+	masked := &Change{Op: c.Op, Wait: c.Wait, Strategy: c.Strategy, State: c.State, Verdict: c.Verdict, Hook: c.Hook, raw: func() *RawChange { return c }}
 	masked.Baseline = hide(c.Baseline)
 	masked.Target = hide(c.Target)
 	masked.Input = hide(c.Input)

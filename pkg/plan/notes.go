@@ -29,6 +29,9 @@ const (
 	// NoteKeptFields tells of live fields that stay, and NoteUpdate what an update does that its diff does not show.
 	NoteKeptFields NoteKind = "kept-fields"
 	NoteUpdate     NoteKind = "update"
+	// NoteHook tells of Helm's hooks, and NoteMaskedKeys names the masked keys that change.
+	NoteHook       NoteKind = "hook"
+	NoteMaskedKeys NoteKind = "masked-keys"
 )
 
 // Note is something that a reader of the plan should know. It holds no masked value.
@@ -56,7 +59,9 @@ func (b *builder) noteChanges() {
 		if len(change.Drift) > 0 {
 			b.noteDrift(change)
 		}
+		b.noteMaskedKeys(change)
 	}
+	b.noteHookRuns()
 	b.noteKept()
 }
 

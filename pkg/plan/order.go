@@ -25,6 +25,10 @@ func (p *Plan) buildGraph() error {
 			node.Action = ""
 		default:
 			node.Exists = change.Live != nil && change.Op != Create
+			node.BeforeHooks = p.beforeHooks[change.Input.Key()]
+		}
+		if change.Hook != nil {
+			node.Hook = change.Hook.Phase
 		}
 		nodes = append(nodes, node)
 	}

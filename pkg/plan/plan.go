@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/davit-deploy/davit/pkg/diff"
+	"github.com/davit-deploy/davit/pkg/hooks"
 	"github.com/davit-deploy/davit/pkg/order"
 	"github.com/davit-deploy/davit/pkg/rebase"
 	"github.com/davit-deploy/davit/pkg/resource"
@@ -50,7 +51,8 @@ const (
 
 // Plan is what a run will do.
 type Plan struct {
-	// Changes have an operation or a wait: versioned resources, the other input, then deletions.
+	// Changes have an operation or a wait: pre hooks, versioned resources, the other input, post hooks,
+	// then deletions. A hook for both phases is among them twice.
 	Changes []*RawChange
 	// Unchanged is the rest of the selected input.
 	Unchanged []*RawChange
@@ -60,6 +62,8 @@ type Plan struct {
 	Owned []*resource.Object
 	// Graph orders Changes: node i is Changes[i].
 	Graph *order.Graph
+	// Hooks is what the run makes of the record's memory of Helm hooks.
+	Hooks hooks.Transition
 	// Partial says that a filter or a patch left something of the app out.
 	Partial  bool
 	Notes    []Note
@@ -71,6 +75,8 @@ type Plan struct {
 	autoscaled map[resource.Key]rebase.Autoscaling
 	// definitions has the CRDs that the plan applies, by the kind that each defines.
 	definitions map[resource.GroupKind]*resource.Object
+	// beforeHooks has the ordinary resources that stand in for a pre hook of the same key.
+	beforeHooks map[resource.Key]bool
 	// masked has the *Change of each *RawChange that Masked was asked for.
 	masked sync.Map
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/davit-deploy/davit/pkg/diff"
 	"github.com/davit-deploy/davit/pkg/drift"
+	"github.com/davit-deploy/davit/pkg/hooks"
 	"github.com/davit-deploy/davit/pkg/order"
 	"github.com/davit-deploy/davit/pkg/prepare"
 	"github.com/davit-deploy/davit/pkg/readiness"
@@ -28,6 +29,8 @@ type Options struct {
 	Prune                           order.Prune
 	// Others says what becomes of the fields that others added, in resources without an annotation for it.
 	Others rebase.Others
+	// SkipHooks runs none of Helm's hooks, and does not record them as run.
+	SkipHooks bool
 	// RefuseAdoption fails on objects that exist and belong to no app.
 	RefuseAdoption bool
 	// TakeOver takes objects from any other app.
@@ -69,6 +72,9 @@ type Request struct {
 	// VersionsInUse are those of versioned resources; where none is given, it is the newest.
 	// VersionsWanted are those that a rollback goes back to.
 	VersionsInUse, VersionsWanted []Version
+	// Operation is what the deploy is to Helm's hooks, and HookState what the record remembers of them.
+	Operation hooks.Operation
+	HookState hooks.State
 	// Releasing has the label values of other apps whose objects may be taken.
 	Releasing map[string]bool
 	// Record has the keys of the app's ConfigMap, before and after the run, if it has one.

@@ -60,7 +60,7 @@ var podTemplate = resource.NewPath("spec", "template")
 // adoption, until something else in it changes.
 func (b *builder) withoutNeedlessRestart(input, live *resource.Object) (*resource.Object, error) {
 	unlabelled, differs := b.Labeller.WithLiveTemplateLabels(input, live)
-	if !differs {
+	if !differs || isHook(input) {
 		return input, nil
 	}
 	differ := b.Differ

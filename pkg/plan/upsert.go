@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/davit-deploy/davit/pkg/order"
+	"github.com/davit-deploy/davit/pkg/hooks"
 	"github.com/davit-deploy/davit/pkg/parallel"
 	"github.com/davit-deploy/davit/pkg/prepare"
 	"github.com/davit-deploy/davit/pkg/rebase"
@@ -51,7 +51,7 @@ func (b *builder) upserts(inputs []*resource.Object) ([]*RawChange, error) {
 	changes = append(changes, planned...)
 	for _, change := range changes {
 		b.plan.Warnings = append(b.plan.Warnings, namer.references.Missed(change.Input)...)
-		if hook, skipped := order.SkippedHook(change.Input); skipped {
+		if hook, skipped := hooks.LeftOut(change.Input); skipped {
 			b.plan.note(NoteSkipped, change.Input, "Leaving out %s: it is a Helm %s hook", change.Input, hook)
 		}
 	}
@@ -67,7 +67,7 @@ func (b *builder) declare(obj *resource.Object) {
 
 // Managed reports whether a deploy writes this input, as opposed to only naming it.
 func Managed(input *resource.Object) bool {
-	_, skipped := order.SkippedHook(input)
+	_, skipped := hooks.LeftOut(input)
 	return !skipped && !input.HasAnnotation(resource.AnnotationNoop) && !input.HasAnnotation(resource.AnnotationExists)
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/davit-deploy/davit/pkg/hooks"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
@@ -60,15 +61,21 @@ func Validate(objects []*resource.Object) ([]*resource.Object, error) {
 
 func unique(objects []*resource.Object) ([]*resource.Object, error) {
 	var repeated findings
-	seen := make(map[resource.Key]*resource.Object, len(objects))
+	// A key has several objects only where Helm hooks share it.
+	seen := make(map[resource.Key][]*resource.Object, len(objects))
 	kept := make([]*resource.Object, 0, len(objects))
 	for _, obj := range objects {
-		switch first := seen[obj.Key()]; {
-		case first == nil || obj.Name() == "":
-			seen[obj.Key()] = obj
+		if obj.Name() == "" {
 			kept = append(kept, obj)
-		case !resource.Equal(first.Tree(), obj.Tree()):
-			repeated.add(fmt.Sprintf("Found resource '%s' multiple times with different content", obj), first.Origin(), obj.Origin())
+			continue
+		}
+		earlier := seen[obj.Key()]
+		switch at := slices.IndexFunc(earlier, func(other *resource.Object) bool { return !hooks.Distinct(other, obj) }); {
+		case at < 0:
+			seen[obj.Key()] = append(earlier, obj)
+			kept = append(kept, obj)
+		case !resource.Equal(earlier[at].Tree(), obj.Tree()):
+			repeated.add(fmt.Sprintf("Found resource '%s' multiple times with different content", obj), earlier[at].Origin(), obj.Origin())
 		}
 	}
 	return kept, repeated.err("Uniqueness errors:")
