@@ -104,7 +104,7 @@ func (s *scheduler) diagnose(ctx context.Context, t *task, children []*resource.
 		}
 		pods++
 		for _, problem := range problems {
-			lines = append(lines, s.describe(problem))
+			lines = append(lines, problem.Describe(s.scrub))
 			lines = append(lines, s.lastLogLines(ctx, problem)...)
 		}
 		if child != t.outcome.Object {
@@ -126,18 +126,6 @@ func indent(lines []string) []string {
 		lines[i] = "  " + lines[i]
 	}
 	return lines
-}
-
-func (s *scheduler) describe(problem readiness.Problem) string {
-	text := "Pod " + problem.Pod.Name
-	if problem.Container != "" {
-		text += fmt.Sprintf(", container %s (image %s)", problem.Container, s.scrub(problem.Image))
-	}
-	details := []string{problem.Reason, s.scrub(problem.Message)}
-	if problem.ExitCode != nil {
-		details = append(details, fmt.Sprintf("exit code %d", *problem.ExitCode))
-	}
-	return text + ": " + strings.Join(slices.DeleteFunc(details, func(detail string) bool { return detail == "" }), ", ")
 }
 
 // events and lastLogLines return nothing where the user may not read them.

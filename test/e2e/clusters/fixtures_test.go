@@ -167,12 +167,22 @@ func (f fixture) checkTakingOver() {
 	preview(p.Env, f.input(), f.args()...).Exits(2)
 	deploy(p.Env, f.input(), f.args()...).OK()
 	assert.Empty(f.t, p.Requests(harness.Writes))
+	assert.Contains(f.t, f.Davit(f.args("status")...).OK().Stdout, "by kapp")
 
 	f.Kubectl("set", "image", "-n", f.name, "deployments", "--all", "*=example.test/edited").OK()
+	assert.Contains(f.t, f.Davit(f.args("status")...).Exits(3).Stdout, "image was changed by kubectl-set")
 	assert.Contains(f.t, deploy(f.Env, f.input(), f.args()...).OK().Stdout, "0 create, 0 delete, 1 update")
 	assert.Equal(f.t, before, history()[1:])
+	f.checkRollingBackToKapp()
 	f.Davit(f.args("delete", "-y")...).OK()
 	assert.Empty(f.t, f.Names("-n", f.name, "configmaps,secrets,deployments", "--field-selector", "metadata.name!=kube-root-ca.crt"))
+}
+
+// checkRollingBackToKapp goes back to what kapp's resources had recorded.
+func (f fixture) checkRollingBackToKapp() {
+	deploy(f.Env, f.Manifest(strings.Replace(read(f.t, f.input()), "level: info", "level: trace", 1)), f.args()...).OK()
+	assert.Contains(f.t, f.Davit(f.args("rollback", "--to", "1", "-y")...).OK().Stdout, "deployed by kapp")
+	preview(f.Env, f.input(), f.args()...).Exits(2)
 }
 
 // checkStoringWhatKappStores goes from davit to kapp: under the same label, the same two deploys

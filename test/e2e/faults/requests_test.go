@@ -3,6 +3,7 @@ package faults
 import (
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -34,21 +35,26 @@ func TestRequestsDoNotGrowWithTheApp(t *testing.T) {
 		t.Run(fmt.Sprint(size), func(t *testing.T) {
 			t.Parallel()
 			w := newWorld(t)
-			input, secrets := many("Secret", size), harness.Path("/secrets")
+			input := many("Secret", size)
+			secrets := func(r harness.Request) bool {
+				return strings.Contains(r.Path, "/secrets") && !strings.Contains(r.Path+r.Body, "davit-revisions")
+			}
 			// A slow run renews its lock, so requests for the record itself are left out.
 			notRecord := func(r harness.Request) bool { return !strings.HasSuffix(r.Path, "/configmaps/app") }
 			checkWrites := func(p *harness.Proxy, changed, bookkeeping int) {
 				assert.Len(t, p.Requests(harness.Writes, secrets), changed)
 				assert.Len(t, p.Requests(harness.Writes, notRecord), changed+bookkeeping)
 				assert.Empty(t, p.Requests(harness.Watches))
-				assert.LessOrEqual(t, len(p.Requests(harness.Reads, notRecord)), 8)
+				assert.LessOrEqual(t, len(p.Requests(harness.Reads, notRecord)), 11)
 			}
-			// The history's entry is written twice and the inventory once. A first deploy also creates the record.
-			const bookkeeping = 3
+			// The history's entry and the index of revisions are written twice, the inventory once, and the
+			// server is asked for the user's name. A first deploy also creates the record.
+			const bookkeeping = 6
+			firstPart := size / 100 // a large app's manifests get a Secret of their own
 
 			preview := w.requestsOf(w.deploy(input, "--diff-run"))
 			assert.Len(t, preview.Requests(), len(preview.Requests(harness.Reads)))
-			checkWrites(w.requestsOf(w.deploy(input)), size, bookkeeping+1)
+			checkWrites(w.requestsOf(w.deploy(input)), size, bookkeeping+1+firstPart)
 
 			// Discovery twice, the nodes for the heading, the record under its two names, the inventory and one list.
 			const reads = 7
@@ -59,7 +65,7 @@ func TestRequestsDoNotGrowWithTheApp(t *testing.T) {
 			input["Secret/item-1"] = "b"
 			delete(input, "Secret/item-2")
 			preview = w.requestsOf(w.deploy(input, "--diff-run"))
-			assert.Len(t, preview.Requests(), reads)
+			assert.Len(t, preview.Requests(), reads+3, "a prune also lists the claims, Secrets and records that it could take along")
 			assert.Empty(t, preview.Requests(harness.Writes))
 			checkWrites(w.requestsOf(w.deploy(input)), 2, bookkeeping)
 
@@ -159,7 +165,7 @@ func TestALargeDeployYieldsToPriorityAndFairness(t *testing.T) {
 	input := many("Secret", size)
 	result := p.Davit(w.deploy(input)...).OK()
 	t.Logf("%d requests were rejected", rejected.Load())
-	assert.Empty(t, result.Stderr)
+	assert.Empty(t, regexp.MustCompile(`(?m)^Retrying .* 429 .*\n`).ReplaceAllString(result.Stderr, ""), "only a long retry is told")
 	require.Positive(t, rejected.Load(), "the limit was never reached")
 	assert.Less(t, rejected.Load(), int64(2*size), "it did not slow down")
 	w.checkHolds(input)

@@ -25,6 +25,8 @@ type scenario struct {
 	from, to release
 	// renames says that the app had another name before the run.
 	renames bool
+	// rollsBack says that the run goes back to a release which the app had before.
+	rollsBack bool
 }
 
 var (
@@ -41,6 +43,8 @@ var (
 		{name: "upgrade", from: first, to: second},
 		{name: "delete", from: release{"ConfigMap/settings": "a", "ClusterRole/home": "a", "Deployment/web": "a"}},
 		{name: "rename", from: release{"Secret/password": "a"}, to: release{"Secret/password": "b"}, renames: true},
+		{name: "rollback", from: release{"ConfigMap/fallback-on-replace": "b", "Secret/password": "a", "Role/added": "b", "Deployment/web": "b"},
+			to: release{"ConfigMap/fallback-on-replace": "a", "Secret/password": "a", "ConfigMap/pruned": "a", "Deployment/web": "a"}, rollsBack: true},
 		{name: "deploy with namespace", to: housed},
 		{name: "delete with namespace", from: housed},
 	}
@@ -93,7 +97,7 @@ type point struct {
 }
 
 var (
-	generatedPart = regexp.MustCompile(`(-change|davit-inventory)-[\w-]+`)
+	generatedPart = regexp.MustCompile(`(-change|davit-inventory|davit-revisions)-[\w-]+`)
 	nameInBody    = regexp.MustCompile(`"name":"([^"]+)"`)
 )
 
@@ -116,6 +120,10 @@ func (s scenario) begin(t *testing.T) (world, []string) {
 	switch {
 	case s.renames:
 		w.Davit(w.deploy(s.from, "-a", "former")...).OK()
+	case s.rollsBack:
+		w.Davit(w.deploy(s.to)...).OK()
+		w.Davit(w.deploy(s.from)...).OK()
+		return w, []string{"rollback", "-a", "app", "-n", w.home, "-y", "--to", "1"}
 	case s.from != nil:
 		w.Davit(w.deploy(s.from)...).OK()
 	}

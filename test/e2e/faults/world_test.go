@@ -74,7 +74,7 @@ func (w world) delete(flags ...string) []string {
 type state struct {
 	objects map[string]harness.Object
 	records []harness.Object
-	// bookkeeping names the history's and the inventory's ConfigMaps.
+	// bookkeeping names the history, the inventory and the revisions.
 	bookkeeping []string
 }
 
@@ -87,7 +87,7 @@ func (w world) read() state {
 				s.objects[kindName+"/"+strings.ReplaceAll(name, w.home, "home")] = obj
 			case obj.Field("metadata", "labels", "kapp.k14s.io/is-app") != nil:
 				s.records = append(s.records, obj)
-			case kindName == "ConfigMap" && name != "kube-root-ca.crt":
+			case kindName == "ConfigMap" && name != "kube-root-ca.crt", kindName == "Secret":
 				s.bookkeeping = append(s.bookkeeping, name)
 			}
 		}
