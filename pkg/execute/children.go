@@ -17,7 +17,8 @@ import (
 // listChildren returns each parent's ReplicaSets, Pods and claims, in reverse order of description.
 // A wait can do without them, so those that cannot be read are left out.
 func (e *Executor) listChildren(ctx context.Context, parents []*resource.Object) [][]*resource.Object {
-	children, _ := e.findChildren(ctx, parents, readiness.ChildKinds, cluster.Query{Once: true})
+	found, _ := e.findChildren(ctx, parents, readiness.ChildKinds, cluster.Query{Once: true})
+	children := assignChildren(parents, found)
 	for _, siblings := range children {
 		slices.SortFunc(siblings, func(a, b *resource.Object) int { return strings.Compare(b.String(), a.String()) })
 	}
@@ -31,10 +32,11 @@ type childQuery struct {
 }
 
 // findChildren lists the given kinds for each parent, with the options of the pattern. It returns
-// what it could read, and the first error other than a lack of rights.
+// all that those lists hold, which may be more than the parents' children, and
+// the first error other than a lack of rights.
 func (e *Executor) findChildren(
 	ctx context.Context, parents []*resource.Object, kindsOf func(*resource.Object) []resource.GroupKind, pattern cluster.Query,
-) ([][]*resource.Object, error) {
+) ([]*resource.Object, error) {
 	namespaces := map[childQuery][]string{}
 	var queries []childQuery
 	for _, parent := range parents {
@@ -54,7 +56,13 @@ func (e *Executor) findChildren(
 		lists[i], errs[i] = e.runChildQuery(ctx, query, namespaces[query], pattern)
 		return nil
 	})
-	return assignChildren(parents, slices.Concat(lists...)), cmp.Or(append(errs, panicked)...)
+	seen := map[resource.Key]bool{}
+	found := slices.DeleteFunc(slices.Concat(lists...), func(obj *resource.Object) bool {
+		repeated := seen[obj.Key()]
+		seen[obj.Key()] = true
+		return repeated
+	})
+	return found, cmp.Or(append(errs, panicked)...)
 }
 
 func (e *Executor) childQuery(parent *resource.Object, kind resource.GroupKind) childQuery {
@@ -99,12 +107,6 @@ func ownSelector(workload *resource.Object) string {
 }
 
 func assignChildren(parents, objects []*resource.Object) [][]*resource.Object {
-	seen := map[resource.Key]bool{}
-	objects = slices.DeleteFunc(objects, func(obj *resource.Object) bool {
-		repeated := seen[obj.Key()]
-		seen[obj.Key()] = true
-		return repeated
-	})
 	byAssociation := map[string][]*resource.Object{}
 	for _, obj := range objects {
 		if association, found := obj.Label(resource.LabelAssociation); found {

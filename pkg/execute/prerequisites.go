@@ -35,7 +35,7 @@ func prerequisitesOf(p *plan.Plan) prerequisites {
 			coming.namespaces[obj.Name()] = true
 		case change.Writes() && obj.GroupKind() == resource.CRD:
 			coming.redefined[resource.DefinedKind(obj)] = true
-		case change.Op == plan.Delete && change.Removes() && !change.DestroysData():
+		case change.Op == plan.Delete && change.Removes() && !holdsData(change):
 			coming.deleted = append(coming.deleted, obj)
 		case appears:
 			coming.created = append(coming.created, obj.Name())

@@ -95,7 +95,7 @@ func (s *scheduler) listOldPods(pause time.Duration) {
 	}
 	onlyPods := func(*resource.Object) []resource.GroupKind { return []resource.GroupKind{resource.Pod} }
 	startsAt := time.Now().Add(pause)
-	var pods [][]*resource.Object
+	var pods []*resource.Object
 	list := func() (err error) {
 		if err := cluster.Sleep(s.readCtx, pause); err != nil {
 			return err
@@ -122,29 +122,38 @@ func (s *scheduler) latest(live *resource.Object) *resource.Object {
 	return live
 }
 
-// sortOldPods takes in the running Pods of each workload.
-func (s *scheduler) sortOldPods(pods [][]*resource.Object) {
-	s.oldPods.leaving = nil
+// sortOldPods takes in a list of running Pods.
+func (s *scheduler) sortOldPods(pods []*resource.Object) {
+	// A Pod of the app that is shutting down counts even if an earlier run has pruned its workload.
+	leaving := map[*resource.Object]bool{}
+	for _, pod := range pods {
+		leaving[pod] = pod.Terminating() && s.App.Belongs(pod)
+	}
 	s.oldPods.users = map[resource.Key]*resource.Object{}
-	for i, live := range s.oldPods.workloads {
-		workload := s.latest(live)
-		t := s.byKey[live.Key()]
+	for i, children := range assignChildren(s.oldPods.workloads, pods) {
+		workload := s.latest(s.oldPods.workloads[i])
+		t := s.byKey[workload.Key()]
 		pruned := t != nil && t.change.Op == plan.Delete
-		if workload.HasAnnotation(resource.AnnotationDisableWait) || pruned && !t.change.Removes() {
-			continue
-		}
-		for _, pod := range pods[i] {
+		for _, pod := range children {
 			switch {
-			case overdue(pod):
+			case workload.HasAnnotation(resource.AnnotationDisableWait) || pruned && !t.change.Removes():
+				leaving[pod] = false
 			case pod.Terminating(), pruned && t.outcome.Gone && len(pod.Owners()) > 0:
-				s.oldPods.leaving = append(s.oldPods.leaving, pod)
+				leaving[pod] = true
 			case !pruned && readiness.KeepsOldPods(workload):
-				for _, key := range pod.PodInputs() {
-					if !slices.Contains(workload.PodInputs(), key) {
-						s.oldPods.users[key] = pod
-					}
-				}
+				s.oldPods.noteUses(pod, workload)
 			}
+		}
+	}
+	s.oldPods.leaving = slices.DeleteFunc(pods, func(pod *resource.Object) bool { return !leaving[pod] || overdue(pod) })
+}
+
+// noteUses notes what a Pod names and its workload's template no longer does.
+func (o *oldPods) noteUses(pod, workload *resource.Object) {
+	current := workload.PodInputs()
+	for _, key := range pod.PodInputs() {
+		if !slices.Contains(current, key) {
+			o.users[key] = pod
 		}
 	}
 }

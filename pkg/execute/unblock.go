@@ -93,6 +93,12 @@ func (s *scheduler) makeWay(t *task, cause string) (coming bool, impasse error) 
 	return len(holders) > 0, nil
 }
 
+// holdsData is the guard's verdict, except for a claim that has no volume yet.
+func holdsData(deletion *plan.RawChange) bool {
+	unbound := deletion.Live.GroupKind() == resource.Claim && resource.String(deletion.Live.Tree(), "spec", "volumeName") == ""
+	return deletion.DestroysData() && !unbound
+}
+
 // mayStillHold allows for the time that Pods take to stop, and a quota to be counted again.
 func mayStillHold(deletion *task) bool {
 	if deletion.state != finished {
@@ -112,7 +118,7 @@ func costOfDeleting(deletion, blocked *task) int {
 		return 0
 	case deletion.makesWayFor != nil:
 		return 2 // what it frees is meant for another
-	case deletion.change.DestroysData():
+	case holdsData(deletion.change):
 		return 3
 	}
 	return 1
@@ -124,14 +130,14 @@ func (s *scheduler) whyNotFirst(deletion, blocked *task) string {
 	if !deletion.unstarted() {
 		return ""
 	}
-	if deletion.change.DestroysData() {
+	if holdsData(deletion.change) {
 		return "it holds data. " + advice
 	}
 	for _, index := range s.Plan.Graph.Requires(deletion.index) {
 		switch earlier := s.tasks[index]; {
 		case earlier == blocked:
 			return "a change rule puts it after " + blocked.subject.String()
-		case earlier.unstarted() && earlier.change.Op == plan.Delete && earlier.change.DestroysData():
+		case earlier.unstarted() && earlier.change.Op == plan.Delete && holdsData(earlier.change):
 			return fmt.Sprintf("it has to follow %s, which holds data. %s", earlier.subject, advice)
 		}
 	}

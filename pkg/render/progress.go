@@ -11,7 +11,10 @@ import (
 // Progress returns what prints a run's events, and what to call once the run is over. A terminal
 // gets a live view; anything else gets a line for each step.
 func (c *Console) Progress() (onEvent func(execute.Event), done func()) {
-	if c.options.JSON || !c.capable() {
+	switch {
+	case c.options.JSON || !c.ShowsLines():
+		return c.startWaitReports()
+	case !c.capable():
 		return c.printEvent, func() {}
 	}
 	return c.startLiveView()
