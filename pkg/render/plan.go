@@ -56,8 +56,7 @@ func (c *Console) Diffs(source report.Source, context int, lineNumbers bool) err
 
 // Changes prints the change table.
 func (c *Console) Changes(changes []*plan.RawChange, masker *mask.Masker) error {
-	strategy := func(change *plan.RawChange) string { return strings.ReplaceAll(string(change.Strategy), "-", " ") }
-	return c.table(c.changeTable(changes, masker, strategy))
+	return c.table(c.changeTable(changes, masker, strategyText))
 }
 
 // OfflineChanges prints the change table of two sets of manifests, for which no strategy is known.
