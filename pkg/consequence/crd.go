@@ -95,7 +95,13 @@ func (s *Schema) noteField(prefix string, path treediff.Path, field treediff.Fie
 		s.Descriptions++
 	case keyword.HasPrefix("required") && field.Reordered:
 	case keyword.HasPrefix("required") && !field.Removed:
-		s.FieldsRequired = append(s.FieldsRequired, named(fmt.Sprint(name, ".", field.After)))
+		required, isList := field.After.([]any)
+		if !isList {
+			required = []any{field.After}
+		}
+		for _, child := range required {
+			s.FieldsRequired = append(s.FieldsRequired, named(fmt.Sprint(name, ".", child)))
+		}
 	default:
 		s.FieldsChanged = append(s.FieldsChanged, named(name))
 	}

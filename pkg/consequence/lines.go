@@ -29,30 +29,24 @@ type Line struct {
 	Rank    Rank
 }
 
-// Text joins the facts, the texts that were chosen for the first details, a count of the rest, and the outcome.
-func (l Line) Text(details []string) string {
-	named := list(details)
+// Phrases returns the facts, the texts that were chosen for the first details, and a count of the
+// rest. Each ends in the punctuation that joins it to the next.
+func (l Line) Phrases(details []string) []string {
+	phrases := slices.Concat(l.Facts, details)
 	switch left := len(l.Details) - len(details); {
-	case left > 0 && len(details)+len(l.Facts) > 0:
-		named = joinSet(", ", named, Count(left, "more field"))
+	case left > 0 && len(phrases) > 0:
+		phrases = append(phrases, Count(left, "more field"))
 	case left > 0:
-		named = Count(left, "field")
+		phrases = append(phrases, Count(left, "field"))
 	}
-	text := strings.Join(l.Facts, "; ")
-	if len(details) == 0 {
-		text = joinSet(", ", text, named)
-	} else {
-		text = joinSet("; ", text, named)
+	for i := range len(phrases) - 1 {
+		if i < len(l.Facts) && (i+1 < len(l.Facts)+len(details) || strings.Contains(phrases[i], ",")) {
+			phrases[i] += ";"
+		} else {
+			phrases[i] += ","
+		}
 	}
-	return joinSet("   ", text, l.Outcome)
-}
-
-// joinSet leaves out the separator if either text is empty.
-func joinSet(separator, a, b string) string {
-	if a == "" || b == "" {
-		return a + b
-	}
-	return a + separator + b
+	return phrases
 }
 
 // Rank orders lines, the gravest first.
@@ -88,6 +82,7 @@ func Lines(all []Effects, namespace string) []Line {
 		same := &lines[position[signature]]
 		same.Changes = append(same.Changes, at)
 	}
+	lines = joinTextEdits(lines, all)
 	for i := range lines {
 		lines[i].name(all, namespace)
 	}
@@ -95,6 +90,45 @@ func Lines(all []Effects, namespace string) []Line {
 		return cmp.Or(cmp.Compare(a.Rank, b.Rank), cmp.Compare(len(a.Names), len(b.Names)), cmp.Compare(a.Subject, b.Subject))
 	})
 	return lines
+}
+
+// joinTextEdits makes one line of many ConfigMaps, such as dashboards, in which only texts change that no line could show.
+func joinTextEdits(lines []Line, all []Effects) []Line {
+	const many = 8
+	joined := Line{Sign: "~", Rank: Other}
+	var others []Line
+	for _, line := range lines {
+		if line.Rank == Other && all[line.Changes[0]].onlyEditsTexts() {
+			joined.Changes = append(joined.Changes, line.Changes...)
+		} else {
+			others = append(others, line)
+		}
+	}
+	if len(lines)-len(others) < many {
+		return lines
+	}
+	var texts, labels []treediff.Field
+	for _, at := range joined.Changes {
+		for _, field := range all[at].Rest {
+			if isMetadata(field) {
+				labels = append(labels, field)
+			} else {
+				texts = append(texts, field)
+			}
+		}
+	}
+	joined.Facts = []string{Count(len(texts), "text") + " in data" + changedLines(texts...)}
+	if len(labels) > 0 {
+		joined.Facts = append(joined.Facts, metadataText(labels))
+	}
+	return append(others, joined)
+}
+
+func (e Effects) onlyEditsTexts() bool {
+	other := func(field treediff.Field) bool {
+		return !field.Path.HasPrefix("metadata", "labels") && (!field.Path.HasPrefix("data") || !isMultiline(field))
+	}
+	return e.Action == Update && e.Ref.Key().GroupKind == resource.ConfigMap && len(e.Rest) > 0 && !slices.ContainsFunc(e.Rest, other)
 }
 
 // UsualNamespace returns the namespace that most of the changes are in.
@@ -145,37 +179,21 @@ func (e Effects) line() Line {
 		line.Outcome = StaleText(e.Stale)
 	}
 	if line.Rank == MetadataOnly {
-		line.Facts = []string{onlyMetadata(e.Rest)}
+		line.Facts = []string{"only " + metadataText(e.Rest)}
 		return line
 	}
 	counts, added := e.Schema.details()
 	line.Facts = append(line.Facts, counts...)
-	line.Details = added
-	for _, field := range slices.SortedStableFunc(slices.Values(e.Rest), func(a, b treediff.Field) int { return dullness(a) - dullness(b) }) {
-		if e.Schema == nil || dullness(field) == 0 {
-			line.Details = append(line.Details, detailOf(field))
-		}
-	}
+	line.Details = detailsOf(e.Rest, added)
 	return line
 }
 
-// dullness puts labels and annotations after the fields that do something.
-func dullness(field treediff.Field) int {
-	switch field.Path.FromEnd(1) {
-	case "labels":
-		return 2
-	case "annotations":
-		return 1
-	}
-	return 0
-}
-
 func isMetadata(field treediff.Field) bool {
-	return len(field.Path) == 3 && field.Path.HasPrefix("metadata") && dullness(field) > 0
+	return len(field.Path) == 3 && field.Path.HasPrefix("metadata") && isLabelOrAnnotation(field)
 }
 
-// onlyMetadata names the keys. It gives the values of annotations too, as controllers act on those.
-func onlyMetadata(fields []treediff.Field) string {
+// metadataText names the keys. It gives the values of annotations too, as controllers act on those.
+func metadataText(fields []treediff.Field) string {
 	var labels, annotations []string
 	for _, field := range fields {
 		key := field.Path.FromEnd(0)
@@ -191,7 +209,7 @@ func onlyMetadata(fields []treediff.Field) string {
 		}
 		return labelled("the "+noun+" ", resource.Abridge(keys, 6))
 	}
-	return "only " + strings.Join(slices.Concat(named("label", labels), named("annotation", annotations)), " and ")
+	return strings.Join(slices.Concat(named("label", missingFrom(nil, labels)), named("annotation", annotations)), " and ")
 }
 
 func (e Effects) rank() Rank {
@@ -225,7 +243,11 @@ func (l *Line) name(all []Effects, namespace string) {
 		e := all[at]
 		oneKind = oneKind && e.Ref.Kind == first.Kind
 		if e.Pods != nil {
-			pods = Pods{pods.Restarted + e.Pods.Restarted, pods.Stopped + e.Pods.Stopped, pods.AtMost || e.Pods.AtMost, e.Pods.Downtime, e.Pods.Remark}
+			pods.Restarted += e.Pods.Restarted
+			pods.Stopped += e.Pods.Stopped
+			pods.AtMost = pods.AtMost || e.Pods.AtMost
+			pods.Downtime = e.Pods.Downtime
+			pods.Remark = e.Pods.Remark
 		}
 	}
 	l.Outcome += pods.String()
@@ -259,63 +281,4 @@ func plural(kind string) string {
 		return strings.TrimSuffix(kind, "y") + "ies"
 	}
 	return kind + "s"
-}
-
-// Headline answers a reviewer's first questions, in a sentence each.
-func Headline(all []Effects) []string {
-	actions := map[Action]int{}
-	var restarted, stopped int64
-	var workloads, perhaps int
-	var down []string
-	for _, e := range all {
-		actions[e.Action]++
-		if e.Pods == nil {
-			continue
-		}
-		restarted += e.Pods.Restarted
-		stopped += e.Pods.Stopped
-		if e.Pods.Restarted > 0 {
-			workloads++
-		}
-		if e.Pods.Remark == operatorRemark {
-			perhaps++
-		}
-		if e.Pods.Downtime != "" {
-			down = append(down, Name(e.Ref))
-		}
-	}
-	sentences := []string{destruction(actions)}
-	switch {
-	case restarted > 0:
-		sentences = append(sentences, fmt.Sprintf("Restarts %s of %s.", Count(restarted, "Pod"), Count(workloads, "workload")))
-	case perhaps == 0:
-		sentences = append(sentences, "No Pod restarts.")
-	}
-	if perhaps > 0 {
-		sentences = append(sentences, fmt.Sprintf("Operators may restart the Pods of %s.", Count(perhaps, "custom resource")))
-	}
-	if stopped > 0 {
-		sentences = append(sentences, fmt.Sprintf("Stops %s.", Count(stopped, "Pod")))
-	}
-	if len(down) > 0 {
-		sentences = append(sentences, "Downtime for "+list(resource.Abridge(down, 5))+".")
-	}
-	return sentences
-}
-
-func destruction(actions map[Action]int) string {
-	var parts []string
-	for _, part := range []struct {
-		verb   string
-		action Action
-	}{{"destroys", Delete}, {"replaces", Replace}, {"may replace", UpdateOrReplace}} {
-		if actions[part.action] > 0 {
-			parts = append(parts, part.verb+" "+Count(actions[part.action], "resource"))
-		}
-	}
-	if len(parts) == 0 {
-		return "Nothing is destroyed or replaced."
-	}
-	text := list(parts)
-	return strings.ToUpper(text[:1]) + text[1:] + "."
 }

@@ -64,8 +64,8 @@ func powers(obj *resource.Object) []string {
 	case kind == resource.Namespace && obj.HasLabel(resource.Label{Key: podSecurityLabel, Value: "privileged"}):
 		all = append(all, "admits privileged Pods")
 	case kind == clusterRole:
-		for _, label := range resource.SortedKeys(obj.Labels()) {
-			if _, into, found := strings.Cut(label, "/aggregate-to-"); found && obj.Labels()[label] == "true" {
+		for _, key := range resource.SortedKeys(obj.Labels()) {
+			if _, into, found := strings.Cut(key, "/aggregate-to-"); found && obj.Labels()[key] == "true" {
 				all = append(all, "adds its permissions to clusterrole/"+into)
 			}
 		}

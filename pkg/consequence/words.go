@@ -8,10 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/davit-deploy/davit/pkg/mask"
 	"github.com/davit-deploy/davit/pkg/resource"
-	"github.com/davit-deploy/davit/pkg/textdiff"
-	"github.com/davit-deploy/davit/pkg/treediff"
 )
 
 // Count returns "1 Pod" or "2 Pods".
@@ -35,11 +32,11 @@ func kindName(ref resource.Ref) string {
 func list(items []string) string { return strings.Join(items, ", ") }
 
 // labelled returns nothing for no items.
-func labelled(label string, items []string) []string {
+func labelled(prefix string, items []string) []string {
 	if len(items) == 0 {
 		return nil
 	}
-	return []string{label + list(items)}
+	return []string{prefix + list(items)}
 }
 
 // facts words the effects that are never cut short, except those on Pods.
@@ -144,7 +141,7 @@ func (s *Schema) facts() []string {
 		return nil
 	}
 	return slices.Concat(labelled("adds version ", s.VersionsAdded), labelled("removes version ", s.VersionsRemoved), s.Serving,
-		labelled("removes ", s.FieldsRemoved), labelled("now requires ", resource.Abridge(s.FieldsRequired, 3)))
+		labelled("removes ", s.FieldsRemoved), labelled("now requires ", resource.Abridge(s.FieldsRequired, 10)))
 }
 
 // details counts what a CRD gains, and names the fields nearest to the top first.
@@ -204,80 +201,3 @@ func StaleText(readers []Reader) string {
 // StaleAdvice is the way to make Pods follow a ConfigMap or a Secret.
 const StaleAdvice = "To roll Pods whenever a ConfigMap or Secret changes, annotate it with " + resource.AnnotationVersioned + `: "". ` +
 	"To roll them once, run 'kubectl rollout restart' after the deploy."
-
-// Detail is a changed field, with its values and without.
-type Detail struct{ Full, Brief string }
-
-func detailOf(field treediff.Field) Detail {
-	name := shortPath(field.Path)
-	before := valueText(field.Path, field.Before)
-	after := valueText(field.Path, field.After)
-	switch {
-	case field.Reordered:
-		return Detail{name + " reordered", name + " reordered"}
-	case field.Added:
-		return Detail{strings.TrimSpace("+" + name + " " + after), "+" + name}
-	case field.Removed && isPosition(field.Path):
-		return Detail{strings.TrimSpace("-" + name + " " + before), "-" + name}
-	case field.Removed:
-		return Detail{"-" + name, "-" + name}
-	case before != "" && after != "":
-		return Detail{name + " " + before + " -> " + after, name}
-	}
-	return Detail{name + changedLines(field), name}
-}
-
-// isPosition reports whether a path ends in an item without a name.
-func isPosition(path treediff.Path) bool {
-	return path[len(path)-1].IsItem && strings.Trim(path.FromEnd(0), "0123456789") == ""
-}
-
-// shortPath leaves out the steps that every workload has.
-func shortPath(path treediff.Path) string {
-	if path.FromEnd(0) == "value" && path.FromEnd(2) == "env" {
-		path = path[:len(path)-1]
-	}
-	for _, prefix := range [][]string{
-		{"spec", "jobTemplate", "spec", "template", "spec"}, {"spec", "template", "spec"}, {"spec"}, {"metadata"},
-	} {
-		if len(path) > len(prefix) && path.HasPrefix(prefix...) {
-			return path[len(prefix):].String()
-		}
-	}
-	return path.String()
-}
-
-// valueText returns "" for a value that is masked, or too large for a line.
-func valueText(path treediff.Path, value any) string {
-	const longest = 48
-	if variable, _ := value.(resource.Tree); path.FromEnd(1) == "env" && variable["value"] != nil {
-		value = variable["value"]
-	}
-	text, isText := value.(string)
-	switch {
-	case !isText || text == "":
-		text = string(resource.JSON(value))
-	case path[len(path)-1].IsItem && text == path.FromEnd(0):
-		return ""
-	case path[len(path)-1].IsItem:
-		text = strings.TrimPrefix(text, path.FromEnd(0)+"=")
-	}
-	if len(text) > longest || strings.Contains(text, "\n") || strings.Contains(text, mask.Placeholder) {
-		return ""
-	}
-	return text
-}
-
-// changedLines returns " (+3 -1 lines)" for a text of several lines.
-func changedLines(field treediff.Field) string {
-	before, _ := field.Before.(string)
-	after, _ := field.After.(string)
-	if !strings.Contains(before, "\n") && !strings.Contains(after, "\n") {
-		return ""
-	}
-	tally := map[textdiff.Op]int{}
-	for _, line := range textdiff.Lines(before, after, 0) {
-		tally[line.Op]++
-	}
-	return fmt.Sprintf(" (+%d -%d lines)", tally[textdiff.Added], tally[textdiff.Removed])
-}

@@ -138,9 +138,7 @@ func writeLine(m markup, line consequence.Line, idOf func(entry int) string) {
 	} else {
 		m.add(`<span>%s</span>`, line.Subject)
 	}
-	outcome := line.Outcome
-	line.Outcome = ""
-	m.add(`<span>%s <strong>%s</strong> <small>`, line.Text(details), outcome)
+	m.add(`<span>%s <strong>%s</strong> <small>`, strings.Join(line.Phrases(details), " "), line.Outcome)
 	for i, name := range line.Names {
 		if i == mostNames && line.Rank != consequence.Destructive {
 			m.add("and %d more", len(line.Names)-i)

@@ -7,10 +7,12 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"unicode/utf8"
 
+	"github.com/charmbracelet/x/ansi"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/yuin/goldmark"
@@ -49,7 +51,7 @@ func smallUpdates(n int) []*plan.RawChange {
 	return changes
 }
 
-func reportOf(t testing.TB, changes []*plan.RawChange, notes ...plan.Note) *report.Report {
+func planOf(t testing.TB, changes []*plan.RawChange, notes ...plan.Note) *deploy.Plan {
 	t.Helper()
 	nodes := make([]order.Node, len(changes))
 	for i, change := range changes {
@@ -63,7 +65,12 @@ func reportOf(t testing.TB, changes []*plan.RawChange, notes ...plan.Note) *repo
 	p.Unmasked().Changes = changes
 	p.Unmasked().Graph = graph
 	p.Unmasked().Notes = notes
-	r, err := report.New(p, report.Options{Context: 2})
+	return p
+}
+
+func reportOf(t testing.TB, changes []*plan.RawChange, notes ...plan.Note) *report.Report {
+	t.Helper()
+	r, err := report.New(planOf(t, changes, notes...), report.Options{Context: 2})
 	require.NoError(t, err)
 	return r
 }
@@ -104,18 +111,21 @@ func TestUsersTextStaysText(t *testing.T) {
 		change.Strategy = plan.AlwaysReplace
 		r := reportOf(t, []*plan.RawChange{change}, plan.Note{Text: text()})
 		comment := written(t, r, "markdown")
-		for _, page := range []string{rendered(t, comment), written(t, r, "html")} {
+		// The comment has a second block, for the summary.
+		for page, blocks := range map[string]int{rendered(t, comment): 2, written(t, r, "html"): 1} {
 			require.Equal(t, 1, strings.Count(page, "</details>"), comment)
-			require.Equal(t, 1, strings.Count(page, "</pre>"), comment)
-			require.NotRegexp(t, "<img|<a |<em>|\x1b|\u202e", page)
+			require.Equal(t, blocks, strings.Count(page, "</pre>"), comment)
+			require.NotRegexp(t, `<img|<a href="[^#]|<em>|`+"\x1b|\u202e", page)
 		}
+		require.NotRegexp(t, "[\x1b\r\u202e]", written(t, r, "summary"))
 	}
 }
 
 func TestMarkdownFitsAComment(t *testing.T) {
 	replacements, notes := smallUpdates(3000), make([]plan.Note, 3000)
 	for i, change := range replacements {
-		change.Strategy, notes[i].Text = plan.AlwaysReplace, strings.Repeat("`", i)
+		change.Strategy = plan.AlwaysReplace
+		notes[i].Text = strings.Repeat("`", i)
 	}
 	big := func(line string, lines int) []*plan.RawChange {
 		return append([]*plan.RawChange{creation(object("ConfigMap", "big", resource.Tree{"text": strings.Repeat(line, lines)}))}, smallUpdates(20)...)
@@ -142,6 +152,46 @@ func TestMarkdownFitsAComment(t *testing.T) {
 			assert.Equal(t, strings.Count(page, "<details>"), strings.Count(page, "</details>"))
 		})
 	}
+}
+
+func TestSummaryFitsAnyWidthAndNamesAllThatIsDeleted(t *testing.T) {
+	changes := smallUpdates(5)
+	for i := range 40 {
+		changes = append(changes, &plan.RawChange{Op: plan.Delete, Live: object("ConfigMap", fmt.Sprint("広い-", strings.Repeat("n", i), "-end"), nil)})
+	}
+	p := planOf(t, changes, plan.Note{Kind: plan.NoteDataLoss, Text: "Deleting it takes with it:\n- " + strings.Repeat("x", 200)})
+	for width := 20; width <= 200; width++ {
+		r, err := report.New(p, report.Options{Width: width})
+		require.NoError(t, err)
+		summary := written(t, r, "summary")
+		for row := range strings.Lines(summary) {
+			require.LessOrEqual(t, ansi.StringWidth(row), width, summary)
+		}
+		require.Equal(t, 40, strings.Count(strings.Join(strings.Fields(summary), ""), "-end"), summary)
+	}
+}
+
+func TestCommentCutsDiffsBeforeConsequencesAndBetweenItems(t *testing.T) {
+	var changes []*plan.RawChange
+	for i := range 200 {
+		pod := func(tag string) *resource.Object {
+			containers := []any{resource.Tree{"name": "web", "image": fmt.Sprintf("example/web-%d:%s", i, tag)}}
+			for j := range 20 {
+				containers = append(containers, resource.Tree{"name": fmt.Sprint(tag, j), "args": []any{"first", "last"}})
+			}
+			return object("PodTemplate", fmt.Sprint("web-", i), nil).With(containers, "spec", "containers")
+		}
+		changes = append(changes, update(pod("1"), pod("2")))
+	}
+
+	comment := written(t, reportOf(t, changes), "markdown")
+
+	assert.LessOrEqual(t, len(comment), 65536)
+	assert.Equal(t, 200, strings.Count(comment, ":1` → `example/web-"))
+	assert.NotContains(t, comment, "not listed")
+	cuts := strings.Count(comment, "@@ cut @@")
+	assert.Positive(t, cuts)
+	assert.Len(t, regexp.MustCompile(`name: "\d+"\n@@ cut @@`).FindAllString(comment, -1), cuts, "an item ends with its name")
 }
 
 func TestDataLossLeadsTheDocuments(t *testing.T) {
@@ -191,8 +241,14 @@ func TestReadExpected(t *testing.T) {
 		require.ErrorContains(t, err, test.want)
 		assert.NotContains(t, err.Error(), "canary")
 	}
-	_, err = report.ReadExpected(filepath.Join(t.TempDir(), "absent.json"))
+	path := filepath.Join(t.TempDir(), "plan.json")
+	_, err = report.ReadExpected(path)
 	assert.ErrorIs(t, err, os.ErrNotExist)
+
+	require.NoError(t, os.WriteFile(path, nil, 0o600))
+	require.NoError(t, os.Truncate(path, 128<<20+1))
+	_, err = report.ReadExpected(path)
+	assert.ErrorContains(t, err, "larger than 128 MiB")
 }
 
 func TestMatch(t *testing.T) {

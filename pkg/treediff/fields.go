@@ -40,10 +40,17 @@ func appendFields(fields []Field, path Path, s sides) []Field {
 		return fields
 	case wasMap && isMap, opens && len(oldMap)+len(newMap) > 0:
 		return appendEntries(fields, path, oldMap, newMap)
-	case wasList && isList, opens && len(oldList)+len(newList) > 0:
+	case wasList && isList, opens && (holdsMaps(oldList) || holdsMaps(newList)):
 		return appendItems(fields, path, oldList, newList)
 	}
 	return append(fields, Field{Path: slices.Clone(path), Before: s.before, After: s.after, Added: s.added, Removed: s.removed})
+}
+
+func holdsMaps(list []any) bool {
+	return slices.ContainsFunc(list, func(value any) bool {
+		_, isMap := value.(resource.Tree)
+		return isMap
+	})
 }
 
 func appendItems(fields []Field, path Path, before, after []any) []Field {

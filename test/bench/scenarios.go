@@ -39,7 +39,7 @@ func scenarios(scale float64) []scenario {
 	return []scenario{
 		startUp(), longValue(scaled(20000)), formats(scaled(1000)), manyCRDs(scaled(300)), manyApps(scaled(1000)),
 		inventory(scaled(1000)), versioned(scaled(500)), changeGroups(scaled(500)), yttRules(scaled(1000)),
-		appGroup(scaled(20)), toolsDiff(scaled(1000)), crowded(scaled(50000)), chartScenario(scaled(1000)),
+		summary(scaled(1000)), appGroup(scaled(20)), toolsDiff(scaled(1000)), crowded(scaled(50000)), chartScenario(scaled(1000)),
 	}
 }
 
@@ -82,6 +82,28 @@ func formats(size int) scenario {
 		},
 	}
 }
+
+// summary has every resource change, as in an upgrade that bumps a version label.
+func summary(size int) scenario {
+	app := twoRevisions(size)
+	app[after+"/config.yaml"] = versionLabelConfig
+	return scenario{
+		name: "summary", about: fmt.Sprintf("-o summary beside the plain dry run, with all of %d resources changed", size), files: app,
+		steps: func(t tool) []step {
+			return []step{
+				{args: t.deploy(before, "--wait=false")},
+				{name: "table", args: t.deploy(after, "--diff-run")},
+				{name: "summary", args: t.deploy(after, "--diff-run", t.either("-o=summary", "--diff-changes"))},
+			}
+		},
+	}
+}
+
+const versionLabelConfig = `
+apiVersion: kapp.k14s.io/v1alpha1
+kind: Config
+additionalLabels: {app.kubernetes.io/version: "2"}
+`
 
 func manyCRDs(n int) scenario {
 	crd := func(i int) (string, string) {

@@ -1,0 +1,67 @@
+package consequence
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/davit-deploy/davit/pkg/resource"
+)
+
+// Headline answers a reviewer's first questions, in a sentence each.
+func Headline(all []Effects) []string {
+	actions := map[Action]int{}
+	var restarted, stopped int64
+	var workloads, perhaps int
+	var down []string
+	for _, e := range all {
+		actions[e.Action]++
+		if e.Pods == nil {
+			continue
+		}
+		restarted += e.Pods.Restarted
+		stopped += e.Pods.Stopped
+		if e.Pods.Restarted > 0 {
+			workloads++
+		}
+		if e.Pods.Remark == operatorRemark {
+			perhaps++
+		}
+		if e.Pods.Downtime != "" {
+			down = append(down, Name(e.Ref))
+		}
+	}
+	sentences := []string{destruction(actions)}
+	switch {
+	case restarted > 0:
+		sentences = append(sentences, fmt.Sprintf("Restarts %s of %s.", Count(restarted, "Pod"), Count(workloads, "workload")))
+	case perhaps == 0:
+		sentences = append(sentences, "No Pod restarts.")
+	}
+	if perhaps > 0 {
+		sentences = append(sentences, fmt.Sprintf("Operators may restart the Pods of %s.", Count(perhaps, "custom resource")))
+	}
+	if stopped > 0 {
+		sentences = append(sentences, fmt.Sprintf("Stops %s.", Count(stopped, "Pod")))
+	}
+	if len(down) > 0 {
+		sentences = append(sentences, "Downtime for "+list(resource.Abridge(down, 5))+".")
+	}
+	return sentences
+}
+
+func destruction(actions map[Action]int) string {
+	var parts []string
+	for _, part := range []struct {
+		verb   string
+		action Action
+	}{{"destroys", Delete}, {"replaces", Replace}, {"may replace", UpdateOrReplace}} {
+		if actions[part.action] > 0 {
+			parts = append(parts, part.verb+" "+Count(actions[part.action], "resource"))
+		}
+	}
+	if len(parts) == 0 {
+		return "Nothing is destroyed or replaced."
+	}
+	text := list(parts)
+	return strings.ToUpper(text[:1]) + text[1:] + "."
+}
