@@ -151,21 +151,21 @@ func (d deployer) read(ctx context.Context, found foundApp, kinds live.Kinds, in
 		snapshot.Labelled, err = found.lister.List(ctx, query)
 		return err
 	}
-	getNamed := func(labelled []*resource.Object) (err error) {
-		unfound := plan.Unfound(d.toLookUp(input), labelled)
+	getNamed := func(labelled live.Result) (err error) {
+		unfound := slices.DeleteFunc(plan.Unfound(d.toLookUp(input), labelled.Objects), labelled.Unconvertible)
 		snapshot.Named, err = d.client.getter(kinds).GetAll(ctx, unfound, d.request.LookupConcurrency)
 		return err
 	}
 	switch {
 	case store.IsNew() && d.request.DryRun:
-		err = getNamed(nil)
+		err = getNamed(live.Result{})
 	case store.IsNew():
 		// Nothing has the label yet. The lists only tell where watches can start.
-		err = parallel.All(func() error { return getNamed(nil) }, list)
+		err = parallel.All(func() error { return getNamed(live.Result{}) }, list)
 	default:
 		err = list()
 		if err == nil {
-			err = getNamed(snapshot.Labelled.Objects)
+			err = getNamed(snapshot.Labelled)
 		}
 	}
 	return snapshot, err
@@ -178,6 +178,7 @@ func (d deployer) query(ctx context.Context, found foundApp, input []*resource.O
 	namespaces := append(live.UsageOf(wanted).Namespaces, d.request.Placement.Namespace)
 	query := d.request.widen(found.query(ctx, namespaces...))
 	query.ExtraTypes = wanted
+	query.Deployed = wanted
 	query.Dispensable = func(namespace string) bool {
 		return !slices.ContainsFunc(wanted, func(ref resource.Ref) bool { return ref.Namespace == namespace })
 	}

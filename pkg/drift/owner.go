@@ -1,6 +1,8 @@
 package drift
 
 import (
+	"slices"
+
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
@@ -42,10 +44,26 @@ func (h *History) Owner(f Field) Owner {
 		return Input
 	case f.Live == nil:
 		return h.ownerOfRemoval(f)
+	case h.inLeftoverExemption(f):
+		return EarlierDeploy
 	case f.Last == nil:
 		return h.ownerOfAddition(f)
 	}
 	return h.ownerOfChange(f)
+}
+
+// inLeftoverExemption reports whether a field is part of a webhook's objectSelector that a run
+// narrowed to get past that webhook, and was killed before it could put back.
+func (h *History) inLeftoverExemption(f Field) bool {
+	const selectorDepth = 3 // webhooks[i].objectSelector
+	if !h.live.IsWebhookConfiguration() || len(f.Path) < selectorDepth || f.Path[selectorDepth-1].Key != "objectSelector" {
+		return false
+	}
+	value, _ := f.Path[:selectorDepth].Value(h.live.Tree())
+	selector, _ := value.(resource.Tree)
+	return slices.ContainsFunc(resource.Maps(selector, "matchExpressions"), func(expression resource.Tree) bool {
+		return expression["key"] == resource.LabelIsApp
+	})
 }
 
 // InLastInput reports whether the last input had a field, going by managedFields if it is not stored.

@@ -11,7 +11,10 @@ import (
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
-var podTemplatePath = resource.NewPath("spec", "template")
+var (
+	podTemplatePath = resource.NewPath("spec", "template")
+	replicasPath    = resource.NewPath("spec", "replicas")
+)
 
 // overwritten describes an edit since the write by which the object no longer is the input, or
 // returns "". Such an object may well become ready, as after kubectl rollout undo.
@@ -27,7 +30,9 @@ func (s *scheduler) overwritten(t *task) string {
 	for _, edit := range diff.Changes(specOf(written), specOf(current)) {
 		manager := drift.LastWriter(current, edit.Path)
 		inTemplate := current.IsWorkload() && podTemplatePath.Overlaps(edit.Path)
-		if (inTemplate || manager.IsPerson()) && s.wouldRevert(t, edit.Path) {
+		// The server records no manager for a scale to zero.
+		scaledToZero := current.IsWorkload() && replicasPath.Overlaps(edit.Path) && edit.After == int64(0) && manager.Name == ""
+		if (inTemplate || scaledToZero || manager.IsPerson()) && s.wouldRevert(t, edit.Path) {
 			field := s.Differ.Masker.Fields(t.subject, current).Cut(edit.Path)
 			return fmt.Sprintf("The input is no longer live: %s changed %s during the wait", cmp.Or(manager.Name, "someone"), field)
 		}
