@@ -33,9 +33,9 @@ func TestWhatKappIgnoresIsAWarning(t *testing.T) {
 func TestTyposAndMistakesAroundMasksStayErrors(t *testing.T) {
 	const stray = "[apiVersionKindMatcher: {kind: A, name: a}]"
 	for body, want := range map[string]string{
-		"rebase_rules: []":                             `Did you mean "rebaseRules"?`,
-		remove + "path: [a]\n  resourceMatcher: []":    `Did you mean "resourceMatchers"?`,
-		"waitRules: [conditionMatchers: [sucess: on]]": `Did you mean "success"?`,
+		"rebase_rules: []":                               `Did you mean "rebaseRules"?`,
+		remove + "path: [a]\n  resourceMatcher: []":      `Did you mean "resourceMatchers"?`,
+		"waitRules: [conditionMatchers: [failures: on]]": `Did you mean "failure"?`,
 
 		"maskRules: []":                                       "Mask rules go under diffMaskRules",
 		"spec: {diffMaskRules: []}":                           "Mask rules go under diffMaskRules",
