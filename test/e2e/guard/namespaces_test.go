@@ -206,7 +206,7 @@ func TestCopiedRecordLeavesTheOriginalAlone(t *testing.T) {
 		namespace := a.NewNamespace()
 		saved := a.Kubectl("get", "configmap/app", "secret/key", "role/reader", "deployment/web", "-o", "json").OK().Stdout
 		saved = strings.ReplaceAll(saved, `"namespace": "`+a.Namespace, `"namespace": "`+namespace)
-		a.Kubectl("create", "-f", "-").Stdin(strings.ReplaceAll(saved, `"resourceVersion"`, `"generateName"`)).OK()
+		a.Kubectl("create", "--validate=false", "-f", "-").Stdin(strings.ReplaceAll(saved, `"resourceVersion"`, `"generateName"`)).OK()
 		return namespace
 	}
 	deployed := restore()
