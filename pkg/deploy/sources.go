@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/davit-deploy/davit/pkg/app"
 	"github.com/davit-deploy/davit/pkg/hooks"
@@ -72,6 +73,8 @@ func (s sources) err() error {
 
 // input waits for the manifests, and renders the chart if there is one.
 func (d deployer) input(ctx context.Context, found foundApp, operation hooks.Operation) (input, error) {
+	slow := time.AfterFunc(5*time.Second, func() { d.client.cluster.ReportWait("Waiting for the input to be read or rendered") })
+	defer slow.Stop()
 	if d.sources.helm == nil {
 		return d.sources.whole()
 	}
