@@ -27,14 +27,19 @@ func life(app string, o options) (scenario, error) {
 	if !o.wait {
 		s.about += ", no wait"
 	}
+	s.files.addCharts()
+	s.steps = func(t tool) []step { return lifeSteps(t, o.wait) }
+	return s, nil
+}
+
+// addCharts makes a Helm chart of each revision.
+func (f files) addCharts() {
 	for _, revision := range []string{before, after} {
 		// Through .Files, template markers in a manifest stay text.
 		chart := filepath.Dir(revision)
-		s.files[chart+"/Chart.yaml"] = "{apiVersion: v2, name: bench, version: 1.0.0}"
-		s.files[chart+"/templates/all.yaml"] = "{{ range $path, $_ := .Files.Glob \"manifests/*\" }}\n---\n{{ $.Files.Get $path }}\n{{ end }}"
+		f[chart+"/Chart.yaml"] = "{apiVersion: v2, name: bench, version: 1.0.0}"
+		f[chart+"/templates/all.yaml"] = "{{ range $path, $_ := .Files.Glob \"manifests/*\" }}\n---\n{{ $.Files.Get $path }}\n{{ end }}"
 	}
-	s.steps = func(t tool) []step { return lifeSteps(t, o.wait) }
-	return s, nil
 }
 
 func lifeSteps(t tool, wait bool) []step {

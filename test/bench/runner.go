@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 	"time"
 )
@@ -56,9 +57,12 @@ func (r runner) runSteps(ctx context.Context, cluster *stage, s scenario, t tool
 				cluster.settle(ctx)
 			}
 			var err error
-			if result, err = cluster.run(ctx, t, step, r.limit); err != nil {
+			result, err = r.runStep(ctx, cluster, t, step)
+			if err != nil {
 				fmt.Fprintf(r.progress, "%s: %s %v: %v\n", s.name, t.name, step.args, err)
-				result.Failed, clean, blocked = true, false, needed
+				result.Failed = true
+				clean = false
+				blocked = needed
 			} else if timed {
 				fmt.Fprintf(r.progress, "%s: %s %s: %.3f s\n", s.name, t.name, step.name, result.Wall)
 			}
@@ -68,4 +72,27 @@ func (r runner) runSteps(ctx context.Context, cluster *stage, s scenario, t tool
 		}
 	}
 	return clean
+}
+
+// runStep adds up the commands of a step.
+func (r runner) runStep(ctx context.Context, cluster *stage, t tool, s step) (total sample, err error) {
+	if s.byDavit {
+		t.program, err = filepath.Abs(r.davit)
+		if err != nil {
+			return total, err
+		}
+	}
+	for _, args := range append([][]string{s.args}, s.further...) {
+		s.args = args
+		one, err := cluster.run(ctx, t, s, r.limit)
+		if err != nil {
+			return one, err
+		}
+		total.Wall += one.Wall
+		total.CPU += one.CPU
+		total.PeakMB = max(total.PeakMB, one.PeakMB)
+		total.Requests += one.Requests
+		total.Writes += one.Writes
+	}
+	return total, nil
 }
