@@ -134,7 +134,7 @@ type reviewFlags struct {
 func (f *reviewFlags) addForAnyApps(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.serverCheck, "server-check", false, "Have the API server validate every write first, and write nothing if it rejects one")
 	flags.BoolVar(&f.explain, "explain", false, "Say which rule kept or dropped each field and orders each change, and who made each hand edit")
-	flags.BoolVar(&f.allowDataLoss, "dangerous-allow-data-loss", false, "Delete namespaces, CRDs and bound volumes even if others' data goes with them")
+	flags.BoolVar(&f.allowDataLoss, "dangerous-allow-data-loss", false, "Go ahead even if bound volumes, stored fields or the objects of others would be lost")
 	flags.DurationVar(&f.lockTimeout, "lock-timeout", execute.DefaultTimeout, "How long to wait for another run on the same app")
 }
 

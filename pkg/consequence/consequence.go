@@ -22,17 +22,19 @@ const (
 	Replace Action = "replace"
 	// UpdateOrReplace is an update that becomes a replacement if the server rejects it.
 	UpdateOrReplace Action = "update or replace"
-	Delete          Action = "delete"
-	Orphan          Action = "orphan"
-	Skip            Action = "skip"
-	Exists          Action = "exists"
+	// RunHook runs the Job or the Pod of a Helm hook, in place of its last run.
+	RunHook Action = "run hook"
+	Delete  Action = "delete"
+	Orphan  Action = "orphan"
+	Skip    Action = "skip"
+	Exists  Action = "exists"
 )
 
 // Destroys reports whether the action deletes the live object, or may.
 func (a Action) Destroys() bool { return a == Delete || a == Replace || a == UpdateOrReplace }
 
 func (a Action) writes() bool {
-	return a == Create || a == Update || a == Replace || a == UpdateOrReplace
+	return a == Create || a == Update || a == Replace || a == UpdateOrReplace || a == RunHook
 }
 
 // Change is one change of a plan. Its objects are masked.

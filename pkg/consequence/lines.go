@@ -160,6 +160,7 @@ var actionWords = map[Action]struct{ sign, fact string }{
 	Update:          {"~", ""},
 	Replace:         {"!", "deleted and created again"},
 	UpdateOrReplace: {"!", "replaced if the update is rejected"},
+	RunHook:         {"+", "runs as a Helm hook"},
 	Delete:          {"-", "deleted"},
 	Orphan:          {"=", "leaves the app, and stays on the cluster"},
 	Skip:            {"=", "differs, and is not updated"},
@@ -218,7 +219,7 @@ func (e Effects) rank() Rank {
 		return Destructive
 	case e.Pods != nil && e.Pods.Downtime != "":
 		return Downtime
-	case e.Pods != nil:
+	case e.Pods != nil || e.Action == RunHook:
 		return Restart
 	case len(e.Stale) > 0:
 		return Stale

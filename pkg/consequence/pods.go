@@ -74,7 +74,7 @@ func podCount(live *resource.Object) int64 {
 
 // podsOf returns nil if the change leaves the Pods alone.
 func podsOf(c Change) *Pods {
-	if c.Action == Create || !c.Action.writes() && c.Action != Delete {
+	if c.Action == Create || c.Action == RunHook || !c.Action.writes() && c.Action != Delete {
 		return nil
 	}
 	var pods Pods

@@ -59,7 +59,7 @@ type survivor struct {
 func survivors(p Plan) []survivor {
 	var all []survivor
 	for _, change := range p.Changes {
-		if change.Live == nil || change.Action == Create || !slices.Contains(longRunning, change.Live.GroupKind()) {
+		if change.Live == nil || change.Action == Create || change.Action == RunHook || !slices.Contains(longRunning, change.Live.GroupKind()) {
 			continue
 		}
 		pods := podCount(change.Live)

@@ -58,7 +58,7 @@ func (d deployer) plan(ctx context.Context) (*Plan, error) {
 
 // planAs plans an install or an upgrade. An install that finds the app running starts over as an upgrade.
 func (d deployer) planAs(ctx context.Context, found foundApp, operation hooks.Operation) (*Plan, error) {
-	namespaceMissing := d.lookForNamespace(ctx, found)
+	lookup := d.lookForNamespace(ctx, found)
 	prefetched := found.lister.Prefetch(ctx, d.request.widen(found.query(ctx)))
 
 	in, err := d.input(ctx, found, operation)
@@ -69,7 +69,7 @@ func (d deployer) planAs(ctx context.Context, found foundApp, operation hooks.Op
 	if err != nil {
 		return nil, err
 	}
-	kinds := live.NewKinds(found.catalog, in.objects)
+	kinds := live.NewKinds(found.catalog, slices.Concat(d.request.previewed(), in.objects))
 	in.objects, err = d.request.Placement.Place(in.objects, kinds.Namespaced)
 	if err != nil {
 		return nil, err
@@ -91,7 +91,7 @@ func (d deployer) planAs(ctx context.Context, found foundApp, operation hooks.Op
 		return nil, err
 	}
 	defer in.config.BindScripts(ctx)()
-	namespace, err := d.checkNamespace(ctx, snapshot, in.objects, namespaceMissing)
+	namespace, err := d.checkNamespace(ctx, snapshot, in.objects, lookup())
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +103,11 @@ func (d deployer) planAs(ctx context.Context, found foundApp, operation hooks.Op
 	label, _ := snapshot.Store.Label() // it has been checked, and is another for a copied record
 	request.Labeller = prepare.Labeller{Config: in.config, App: label, SkipDefaultScoping: in.skipDefaultScoping}
 	in.warnings = slices.Concat(in.warnings, namespace.warnings, closedNamespaces(snapshot, passedOver))
-	return d.client.newPlan(ctx, d, d.request, snapshot, in, request)
+	p, err := d.client.newPlan(ctx, d, d.request, snapshot, in, request)
+	if err == nil {
+		p.namespaceUID = lookup().uid
+	}
+	return p, err
 }
 
 // findOrNew returns the app's store, with a new record if it has none.

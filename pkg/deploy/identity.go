@@ -38,9 +38,10 @@ func (p *Plan) Cluster() Cluster {
 	}
 	connection := p.client.cluster
 	identity := Cluster{
-		Server:    connection.Server(),
-		Context:   connection.Context(),
-		Authority: connection.Authority(),
+		Server:       connection.Server(),
+		Context:      connection.Context(),
+		Authority:    connection.Authority(),
+		NamespaceUID: p.namespaceUID,
 	}
 	if record := p.snapshot.Store.Record(); record.Stored() {
 		identity.AppUID = record.UID()

@@ -28,22 +28,31 @@ func holdsRecord(store app.Store) func(*resource.Object) bool {
 	return func(obj *resource.Object) bool { return obj.GroupKind() == resource.Namespace && obj.Name() == name }
 }
 
-// lookForNamespace starts to find out whether the namespace for a new app's record is missing.
-// A user who may not read namespaces finds out on writing.
-func (d deployer) lookForNamespace(ctx context.Context, found foundApp) (missing func() bool) {
+// namespaceLookup is what is known of the namespace for a new app's record.
+type namespaceLookup struct {
+	missing bool
+	uid     string
+}
+
+// lookForNamespace starts to read the namespace for a new app's record. A user who may not read
+// namespaces finds out on writing whether it is missing.
+func (d deployer) lookForNamespace(ctx context.Context, found foundApp) func() namespaceLookup {
 	if !found.store.IsNew() {
-		return func() bool { return false }
+		return func() namespaceLookup { return namespaceLookup{} }
 	}
 	get := parallel.Start(func() (*resource.Object, error) {
 		return d.client.cluster.Get(ctx, cluster.Namespaces, "", found.app.Namespace)
 	})
-	return func() bool {
+	return func() namespaceLookup {
 		namespace, err := get()
-		return namespace == nil && err == nil
+		if namespace == nil {
+			return namespaceLookup{missing: err == nil}
+		}
+		return namespaceLookup{uid: namespace.UID()}
 	}
 }
 
-func (d deployer) checkNamespace(ctx context.Context, snapshot app.Snapshot, input []*resource.Object, missing func() bool) (appNamespace, error) {
+func (d deployer) checkNamespace(ctx context.Context, snapshot app.Snapshot, input []*resource.Object, lookup namespaceLookup) (appNamespace, error) {
 	record := snapshot.Store.Record()
 	isAppNamespace := holdsRecord(snapshot.Store)
 	declared := slices.ContainsFunc(input, func(obj *resource.Object) bool {
@@ -51,7 +60,7 @@ func (d deployer) checkNamespace(ctx context.Context, snapshot app.Snapshot, inp
 	})
 	if !declared {
 		switch {
-		case !missing(), slices.ContainsFunc(d.request.previewed(), isAppNamespace):
+		case !lookup.missing, slices.ContainsFunc(d.request.previewed(), isAppNamespace):
 			return appNamespace{}, nil
 		case d.request.DryRun:
 			return appNamespace{warnings: []string{fmt.Sprintf("Namespace '%s', which is to hold the app's record, does not exist", record.Namespace)}}, nil

@@ -41,6 +41,8 @@ type Plan struct {
 	raw      *plan.Plan
 	differ   diff.Differ
 	judge    readiness.Judge
+	// namespaceUID is known only for a new app.
+	namespaceUID string
 }
 
 // Explanation says why a plan is as it is.

@@ -96,11 +96,11 @@ func builtInState(obj *resource.Object, masker *mask.Masker) readiness.State {
 }
 
 // Notes prints what a plan or a run has to say about its resources. What is about to be lost, may
-// be lost or is kept instead is never dropped.
+// be lost or is kept instead is never dropped, nor is a change of masked values.
 func (c *Console) Notes(notes []plan.Note) {
 	var guarded, rest []plan.Note
 	for _, note := range notes {
-		if note.Kind == plan.NoteDataLoss || note.Kind == plan.NoteUnchecked || note.Kind == plan.NoteKept {
+		if slices.Contains([]plan.NoteKind{plan.NoteDataLoss, plan.NoteUnchecked, plan.NoteKept, plan.NoteMaskedKeys}, note.Kind) {
 			guarded = append(guarded, note)
 		} else {
 			rest = append(rest, note)

@@ -36,9 +36,7 @@ func (c *Console) Summary(rows []report.SummaryRow) {
 	c.print(func() { c.ui.PrintLinef("%s", strings.Join(lines, "\n")) })
 }
 
-var opColors = map[string]ansi.BasicColor{"create": ansi.Green, "update": ansi.Yellow, "delete": ansi.Red, "exists": ansi.Green}
-
-// ChangesAsYAML prints the documents of report.Source.YAML, with the comment of each in the colour of its operation.
+// ChangesAsYAML prints the documents of report.Source.YAML, under kapp's red and green comments.
 func (c *Console) ChangesAsYAML(documents []string) {
 	c.print(func() {
 		for _, document := range documents {
@@ -46,8 +44,11 @@ func (c *Console) ChangesAsYAML(documents []string) {
 				document = c.safe(document)
 			}
 			header, body, _ := strings.Cut(strings.TrimPrefix(document, "---\n"), "\n")
-			op, _, _ := strings.Cut(strings.TrimPrefix(header, "# "), ":")
-			c.ui.PrintBlock([]byte("---\n" + c.paint(opColors[op], header) + "\n" + body))
+			color := ansi.Green
+			if strings.HasPrefix(header, "# "+string(plan.Delete)) {
+				color = ansi.Red
+			}
+			c.ui.PrintBlock([]byte("---\n" + c.paint(color, header) + "\n" + body))
 		}
 	})
 }

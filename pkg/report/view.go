@@ -8,6 +8,7 @@ import (
 	"github.com/davit-deploy/davit/pkg/consequence"
 	"github.com/davit-deploy/davit/pkg/deploy"
 	"github.com/davit-deploy/davit/pkg/diff"
+	"github.com/davit-deploy/davit/pkg/hooks"
 	"github.com/davit-deploy/davit/pkg/plan"
 	"github.com/davit-deploy/davit/pkg/resource"
 	"github.com/davit-deploy/davit/pkg/textdiff"
@@ -136,7 +137,9 @@ func consequencePlan(p *deploy.Plan, changes []Sides) consequence.Plan {
 
 func actionOf(change *plan.RawChange) consequence.Action {
 	switch {
-	case change.Strategy == plan.AlwaysReplace, change.Strategy == plan.FallbackOnReplace && change.ImmutableField() != "":
+	case change.Hook != nil && hooks.RunsToCompletion(change.Input):
+		return consequence.RunHook
+	case change.Replaces, change.Strategy == plan.AlwaysReplace, change.Strategy == plan.FallbackOnReplace && change.ImmutableField() != "":
 		return consequence.Replace
 	case change.Strategy == plan.FallbackOnReplace:
 		return consequence.UpdateOrReplace
