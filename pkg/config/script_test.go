@@ -27,6 +27,7 @@ func TestScriptsAreBounded(t *testing.T) {
 		"d = {}\nd['d'] = d\nreturn d":                 deep,
 		"s = 'x'\nwhile True:\ns += s\nend":            memory,
 		"return [[0] * 9999999 for i in range(99999)]": memory,
+		"x = [0] * 60000000\nwhile True:\ny = 1\nend":  memory,
 		"return {'message': 'x' * 9000000}":            "result is larger than 8 MiB",
 		"while True:\nx = 1\nend":                      "ran for more than 10s",
 	} {

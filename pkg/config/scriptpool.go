@@ -111,6 +111,9 @@ func startScriptProcess() (*scriptProcess, error) {
 
 // call sends a request and returns the reply. After an error, the process has ended.
 func (p *scriptProcess) call(ctx context.Context, request []byte) (resource.Tree, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	go p.watchMemory(ctx, cancel)
 	cancelKill := context.AfterFunc(ctx, func() { _ = p.cmd.Process.Kill() })
 	_, _ = p.requests.Write(request) // if this fails, so does the read
 	reply, err := p.replies.Object("", "")
@@ -125,6 +128,29 @@ func (p *scriptProcess) call(ctx context.Context, request []byte) (resource.Tree
 	return reply.Tree(), nil
 }
 
+// watchMemory backs up the process's own check, which stands still while the garbage collector
+// waits for one huge copy to end. It needs Linux's /proc.
+func (p *scriptProcess) watchMemory(ctx context.Context, abort func(error)) {
+	const maxResident = maxScriptMemory * 3 / 2 // the heap is not all that a process holds
+	ticker := time.NewTicker(scriptCheckInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		statm, _ := os.ReadFile(fmt.Sprintf("/proc/%d/statm", p.cmd.Process.Pid))
+		var pages, residentPages int
+		if _, err := fmt.Sscan(string(statm), &pages, &residentPages); err != nil {
+			return
+		}
+		if residentPages*os.Getpagesize() > maxResident {
+			abort(fmt.Errorf("%w: %s", ErrScriptAborted, tooMuchMemory()))
+		}
+	}
+}
+
 func (p *scriptProcess) stop() error {
 	_ = p.cmd.Process.Kill() // it may have ended already
 	return p.cmd.Wait()
@@ -137,6 +163,8 @@ func (p *scriptProcess) stopAndExplain() string {
 	switch {
 	case strings.Contains(firstLine, "goroutine stack exceeds"):
 		return "its calls or values are nested too deeply (hint: Does a function call itself without end, or a list or map hold itself?)"
+	case strings.Contains(firstLine, "out of memory"):
+		return tooMuchMemory()
 	case firstLine != "":
 		return firstLine
 	}

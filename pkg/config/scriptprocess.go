@@ -27,6 +27,8 @@ const (
 	maxResultDepth = 1000
 )
 
+const scriptCheckInterval = 5 * time.Millisecond
+
 // scriptProcessArg makes any program that links this package run scripts for its parent, in place
 // of its main function. So programs that use the Go API need no set-up.
 const scriptProcessArg = "--davit-run-scripts"
@@ -70,11 +72,10 @@ func readRequests(requests chan<- resource.Tree) {
 
 // enforceLimits counts ticks and not the clock, so that time spent suspended is not held against a script.
 func enforceLimits(done <-chan struct{}) {
-	const tick = 5 * time.Millisecond
-	ticker := time.NewTicker(tick)
+	ticker := time.NewTicker(scriptCheckInterval)
 	defer ticker.Stop()
 	heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
-	for range maxScriptTime / tick {
+	for range maxScriptTime / scriptCheckInterval {
 		select {
 		case <-done:
 			return
@@ -82,10 +83,14 @@ func enforceLimits(done <-chan struct{}) {
 		}
 		metrics.Read(heap)
 		if heap[0].Value.Uint64() > maxScriptMemory {
-			abort(fmt.Sprintf("it used more than %d MiB of memory", maxScriptMemory>>20))
+			abort(tooMuchMemory())
 		}
 	}
 	abort(fmt.Sprintf("it ran for more than %s", maxScriptTime))
+}
+
+func tooMuchMemory() string {
+	return fmt.Sprintf("it used more than %d MiB of memory", maxScriptMemory>>20)
 }
 
 func abort(reason string) {
