@@ -2,7 +2,9 @@ package cluster
 
 import (
 	"context"
+	"fmt"
 	"net/http"
+	"time"
 )
 
 // Forward sends a GET for another program, with this client's credentials. It returns the reply
@@ -16,5 +18,10 @@ func (c *Client) Forward(ctx context.Context, pathAndQuery, accept string) (*htt
 		return nil, err
 	}
 	message.Header.Set("Accept", accept)
-	return c.http.Do(message)
+	start := time.Now()
+	response, err := c.http.Do(message)
+	if err == nil && c.options.OnRequest != nil {
+		c.options.OnRequest(fmt.Sprintf("GET %s %d (%s, forwarded)", pathAndQuery, response.StatusCode, time.Since(start).Round(time.Microsecond)))
+	}
+	return response, err
 }

@@ -3,6 +3,7 @@ package deploy
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/davit-deploy/davit/pkg/app"
@@ -36,7 +37,7 @@ func (r *run) findAuthor() {
 	}
 	user := parallel.Start(func() (string, error) { return r.plan.client.revisions().WhoAmI(r.bookkeeping), nil })
 	r.author = parallel.Start(func() (Revision, error) {
-		source := revision.DetectSource(r.bookkeeping, r.plan.request.Files)
+		source := revision.DetectSource(r.bookkeeping, r.plan.request.paths())
 		name, err := user()
 		return Revision{User: name, Source: source, Message: r.plan.Masker.Scrub(r.options.Message)}, err
 	})
@@ -132,4 +133,13 @@ func (r *run) intent(state app.State) *app.Intent {
 		intent = *p.snapshot.Inventory.Intent
 	}
 	return new(intent.WithState(state, p.raw.Versions()))
+}
+
+// paths returns all that the input is read from. Values come before their chart, which may be a stranger's.
+func (r Request) paths() []string {
+	paths := slices.Concat(r.Files, r.Kustomizations)
+	if r.Chart != nil {
+		paths = slices.Concat(paths, r.Chart.Values, []string{r.Chart.Ref})
+	}
+	return paths
 }

@@ -8,6 +8,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/davit-deploy/davit/pkg/guard"
 	"github.com/davit-deploy/davit/pkg/cluster"
 	"github.com/davit-deploy/davit/pkg/hooks"
 	"github.com/davit-deploy/davit/pkg/parallel"
@@ -31,8 +32,8 @@ func (w *writer) recreateHook(ctx context.Context) error {
 	case current == nil:
 		return w.create(ctx)
 	case planned != nil && planned.UID() == current.UID():
-	case !w.App.Belongs(current) && !hooks.Is(current):
-		return errors.New("Something that is no hook has taken its name since the plan was made")
+	case hooks.IsStorage(current) && !current.Terminating(), !w.App.Belongs(current) && !hooks.Is(current):
+		return errors.New("Its name was taken since the plan was made")
 	}
 	if err := w.Plan.MayTake(current); err != nil {
 		return err
@@ -152,6 +153,9 @@ func (w *writer) deleteHook(ctx context.Context) error {
 	}
 	w.api, w.served = w.App.API(w.subject)
 	_, err := w.removeLatest(ctx, w.outcome.Object, func(ctx context.Context, live *resource.Object) error {
+		if guard.Kept(live) {
+			return nil // someone has marked it during the run
+		}
 		_, err := w.Cluster.Delete(ctx, w.api, live, cluster.Store)
 		if err != nil && !apierrors.IsNotFound(err) {
 			return w.failed("Deleting", err)

@@ -95,6 +95,11 @@ func RunsToCompletion(obj *resource.Object) bool {
 	return obj.GroupKind() == resource.Job || obj.GroupKind() == resource.Pod
 }
 
+// IsStorage reports whether a hook is a claim or a volume.
+func IsStorage(obj *resource.Object) bool {
+	return obj.GroupKind() == resource.Claim || obj.GroupKind() == resource.Volume
+}
+
 // Run is one run of a hook. A hook for both phases has two.
 type Run struct {
 	Event Event
@@ -123,9 +128,13 @@ func NewRun(hook *resource.Object, operation Operation, phase Phase, existing Ex
 		DeleteOnFailure: slices.Contains(policies, "hook-failed"),
 	}
 	kind := hook.GroupKind()
-	isStorage := kind == resource.Claim || kind == resource.Volume
+	isStorage := IsStorage(hook)
 	holdsOthers := kind == resource.CRD || kind == resource.Namespace
-	if holdsOthers || existing.Keep && !RunsToCompletion(hook) || isStorage && existing.Exists && !run.Replace {
+	if existing.Keep && RunsToCompletion(hook) {
+		// It cannot run again without being replaced, so the mark keeps its latest run.
+		return &Run{Event: run.Event, Phase: phase, Replace: true}
+	}
+	if holdsOthers || existing.Keep || isStorage && existing.Exists && !run.Replace {
 		return &Run{Event: run.Event, Phase: phase}
 	}
 	// What an earlier attempt has left must not stand in the way of the next.

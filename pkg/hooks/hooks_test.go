@@ -52,7 +52,7 @@ func TestDeletePolicies(t *testing.T) {
 		{"Job", "hook-succeeded", exists, Run{Replace: true, DeleteOnSuccess: true}},
 		{"Job", "hook-failed", exists, Run{DeleteOnFailure: true}},
 		{"Job", "hook-failed", Existing{Exists: true, Failed: true}, Run{Replace: true, DeleteOnFailure: true}},
-		{"Job", "", Existing{Keep: true}, Run{Replace: true}},
+		{"Job", "hook-succeeded", Existing{Keep: true}, Run{Replace: true}},
 		{"Secret", "", exists, Run{Replace: true}},
 		{"Secret", "before-hook-creation,hook-succeeded", Existing{Keep: true}, Run{}},
 		{"Namespace", "before-hook-creation", exists, Run{}},

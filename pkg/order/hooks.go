@@ -30,7 +30,19 @@ func (g *Graph) hookBundles() []bundle {
 		builtIn(requirement, "Helm pre hooks follow what they cannot run without", early, pre),
 		builtIn(requirement, "other changes follow Helm pre hooks", pre, later),
 		afterWrites,
+		g.webhooksLast(post),
 	)
+}
+
+// webhooksLast writes new admission webhooks after the rest, as Helm does. A post hook may be what
+// gives them their CA bundle, and it would never start if they refused a write until then.
+func (g *Graph) webhooksLast(post []int) bundle {
+	isNewWebhook := func(n Node) bool { return len(post) > 0 && n.Object.IsWebhookConfiguration() && !n.Exists }
+	webhooks := g.defaultOrdered(config.Upsert, func(n Node) bool { return n.Hook == "" && isNewWebhook(n) })
+	rest := g.defaultOrdered(config.Upsert, func(n Node) bool { return n.Hook == "" && !isNewWebhook(n) })
+	last := builtIn(preference, "where there are Helm post hooks, new webhooks are written last", rest, webhooks)
+	last.onceApplied = true
+	return last
 }
 
 // neededByHooks returns the ordinary resources that go before the pre hooks: new CRDs, as Helm

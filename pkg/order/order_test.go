@@ -22,6 +22,7 @@ const (
 
 var apiVersions = map[string]string{
 	"Job": "batch/v1", "Deployment": "apps/v1", "Gadget": "example.test/v1", "CustomResourceDefinition": "apiextensions.k8s.io/v1",
+	"ValidatingWebhookConfiguration": "admissionregistration.k8s.io/v1",
 }
 
 // upsert makes a node from a kind, a name and pairs of annotation name and value.
@@ -148,6 +149,9 @@ func TestWaves(t *testing.T) {
 		"a pre hook comes before updates of what its Pods use": {
 			nodes: []order.Node{usesAccount, existing(upsert("ServiceAccount", "account"))}, want: "job | account",
 		},
+		"a webhook that a post hook may have to set up comes last": {nodes: []order.Node{
+			upsert("ValidatingWebhookConfiguration", "webhook"), upsert("Gadget", "gadget"), hook(hooks.Post, upsert("Job", "patch")),
+		}, want: "gadget | webhook | patch"},
 		"a rule beats a hook": {nodes: []order.Node{
 			hook(hooks.Pre, upsert("Job", "migrate", rule, "upsert after upserting db")),
 			upsert("Deployment", "web"), upsert("Deployment", "db", group, "db"),

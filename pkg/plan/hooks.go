@@ -78,9 +78,7 @@ func (b *builder) withHookRuns(upserts, removals []*RawChange, former []*resourc
 	b.plan.Hooks = b.HookState.Untouched()
 	others := slices.Concat(ordinary, removals)
 	if b.SkipHooks {
-		// A hook that failed belongs to the release that is being taken back.
-		failed := slices.DeleteFunc(former, func(live *resource.Object) bool { return !hooks.RunsToCompletion(live) || !b.failed(live) })
-		pruned, err := b.pruneFormerHooks(failed)
+		pruned, err := b.pruneFormerHooks(former)
 		return slices.Concat(others, pruned, h.idle(nil)), err
 	}
 	if b.Deleting || !slices.ContainsFunc(others, b.alters) && !h.due() {
@@ -172,8 +170,11 @@ func (h hookPlanner) runs(phase hooks.Phase, earlier []*RawChange) ([]*RawChange
 	for _, hook := range h.HookState.Select(inputs, h.operation(), phase) {
 		run := *h.compared[slices.Index(inputs, hook)]
 		run.Hook = hooks.NewRun(hook, h.operation(), phase, h.existing(&run))
+		first := slices.IndexFunc(earlier, func(other *RawChange) bool { return other.Input.Key() == hook.Key() })
 		switch {
-		case slices.ContainsFunc(earlier, func(other *RawChange) bool { return other.Input.Key() == hook.Key() }):
+		case first >= 0 && hooks.IsStorage(hook) && !earlier[first].Hook.DeleteOnSuccess:
+			continue // by then it may hold data, which no guard has seen
+		case first >= 0:
 			// What the cluster holds by then is the earlier run's doing.
 			run = RawChange{Op: Create, Input: hook, Hook: run.Hook, Result: diff.Result{Target: h.Differ.Clean(hook)}}
 		case run.Hook.Replace && run.Op != Create:
@@ -237,20 +238,26 @@ func hookWait(hook *resource.Object) Wait {
 // noteHookRuns names each event's hooks in their order, which the table does not show.
 func (b *builder) noteHookRuns() {
 	for _, phase := range []hooks.Phase{hooks.Pre, hooks.Post} {
-		var names []string
+		var names, deleted []string
 		for _, change := range b.plan.Changes {
 			if change.Hook == nil || change.Hook.Phase != phase {
 				continue
 			}
 			name := strings.ToLower(change.Input.Kind()) + "/" + change.Input.DisplayName()
-			if change.Hook.DeleteOnSuccess {
-				name += " (then deleted)"
-			}
 			names = append(names, name)
+			if change.Hook.DeleteOnSuccess {
+				deleted = append(deleted, name)
+			}
 		}
-		if len(names) > 0 {
-			text := "Helm " + string(b.operation().Event(phase)) + " hooks, one at a time: " + strings.Join(names, ", ")
-			b.plan.Notes = append(b.plan.Notes, Note{Kind: NoteHook, Text: text})
+		text := "Helm " + string(b.operation().Event(phase)) + " hooks, one at a time: " + strings.Join(names, ", ")
+		switch {
+		case len(names) == 0:
+			continue
+		case len(deleted) == len(names):
+			text += ". Deleted afterwards: all"
+		case len(deleted) > 0:
+			text += ". Deleted afterwards: " + strings.Join(deleted, ", ")
 		}
+		b.plan.Notes = append(b.plan.Notes, Note{Kind: NoteHook, Text: text})
 	}
 }

@@ -178,7 +178,7 @@ func TestChangedMaskedKeysAreNamedInEveryPlan(t *testing.T) {
 	next := secret("user: admin, password: canary-3, token: canary-4")
 	for _, form := range [][]string{{}, {"--tty=false"}, {"--json"}, {"-o", "json"}, {"-o", "markdown"}, {"-o", "html"}} {
 		output := h.Davit(append([]string{"deploy", "-a", "shop", "--diff-run", "-f", next}, form...)...).OK().Output()
-		assert.Contains(t, output, "data.old (removed), data.password, data.token (added)", form)
+		assert.Contains(t, output, "stringData.old (removed), stringData.password, stringData.token (added)", form)
 		assert.NotContains(t, output, "canary", form)
 	}
 }

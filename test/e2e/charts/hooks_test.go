@@ -187,7 +187,9 @@ func TestSkipHooksLeavesThemAlone(t *testing.T) {
 	deployFiles(h, web("web:1"), hook{name: "migrate", events: everyEvent}.job()).OK()
 	client, err := deploy.Connect(cluster.Options{Kubeconfig: h.Kubeconfig})
 	require.NoError(t, err)
-	request := deploy.Request{App: deploy.App{Name: "shop"}, Files: []string{h.Manifest(web("web:2"), hook{name: "other", events: everyEvent}.job())}}
+	changed := hook{name: "migrate", events: everyEvent, script: "other"}
+	added := hook{name: "added", events: everyEvent}
+	request := deploy.Request{App: deploy.App{Name: "shop"}, Files: []string{h.Manifest(web("web:2"), changed.job(), added.job())}}
 	request.SkipHooks = true
 
 	p, err := client.Plan(t.Context(), request)
@@ -195,4 +197,53 @@ func TestSkipHooksLeavesThemAlone(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, p.Changes, 1)
 	assert.Equal(t, "web", p.Changes[0].Object().Name())
+}
+
+func TestARollbackRunsNoHook(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	release := func(image, check string) string {
+		return h.Manifest(web(image),
+			hook{name: "migrate", events: "pre-install,pre-upgrade", script: image}.job(),
+			hook{name: "check", events: "post-upgrade", script: check}.job())
+	}
+	h.Davit("deploy", "-a", "shop", "-y", "-f", release("web:1", "true")).OK()
+	h.Davit("deploy", "-a", "shop", "-y", "-f", release("web:2", "true")).OK()
+	image := func() string {
+		return h.Get("deployment/web").String("spec", "template", "spec", "containers", "0", "image")
+	}
+	migration := uid(h, "job/migrate")
+
+	h.Davit("rollback", "-a", "shop", "-y").OK()
+	assert.Equal(t, "web:1", image())
+	assert.Equal(t, migration, uid(h, "job/migrate"))
+
+	h.Davit("deploy", "-a", "shop", "-y", "--rollback-on-failure", "-f", release("web:3", "exit 1")).Exits(1)
+	assert.Equal(t, "web:1", image())
+	assert.Contains(t, h.Get("job/migrate").String("spec", "template"), "web:3")
+}
+
+func TestAKeptHookJobKeepsItsLatestRun(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	job := hook{name: "migrate", events: "pre-install,pre-upgrade", policy: "hook-succeeded"}.job()
+	job = strings.Replace(job, "annotations: {", "annotations: {helm.sh/resource-policy: keep, ", 1)
+	deployFiles(h, web("web:1"), job).OK()
+	first := uid(h, "job/migrate")
+	deployFiles(h, web("web:2"), job).OK()
+	assert.NotEqual(t, first, uid(h, "job/migrate"))
+}
+
+func TestABoundClaimIsNotReplacedByItsPolicy(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	const storage = "accessModes: [ReadWriteOnce], storageClassName: ${NS}"
+	h.Apply("{apiVersion: v1, kind: PersistentVolume, metadata: {name: ${NS}}, spec: {capacity: {storage: 1Gi}, hostPath: {path: /data}, " + storage + "}}")
+	claim := hook{name: "data", events: everyEvent, policy: "before-hook-creation"}.as("PersistentVolumeClaim", "spec: {"+storage+", resources: {requests: {storage: 1Gi}}}")
+	deployFiles(h, web("web:1"), claim).OK()
+	h.Eventually("the claim is bound", func() bool { return h.Get("pvc/data").String("status", "phase") == "Bound" })
+	before := uid(h, "pvc/data")
+
+	assert.Contains(t, deployFiles(h, web("web:2"), claim).Exits(1).Stderr, "persistentvolumeclaim/data")
+	assert.Equal(t, before, uid(h, "pvc/data"))
 }
