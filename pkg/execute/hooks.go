@@ -8,8 +8,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/davit-deploy/davit/pkg/guard"
 	"github.com/davit-deploy/davit/pkg/cluster"
+	"github.com/davit-deploy/davit/pkg/guard"
 	"github.com/davit-deploy/davit/pkg/hooks"
 	"github.com/davit-deploy/davit/pkg/parallel"
 	"github.com/davit-deploy/davit/pkg/plan"
