@@ -146,7 +146,9 @@ func (s *scheduler) checkWaits() {
 		s.nextTick = now.Add(min(s.Options.WaitInterval, time.Second))
 	}
 	for _, t := range s.waits {
-		s.setState(t, awaited)
+		if t.state == applied {
+			s.setState(t, awaited)
+		}
 	}
 	s.announceWaits()
 	if len(s.waits) > 0 && now.After(s.nextTick) {

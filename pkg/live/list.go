@@ -108,7 +108,7 @@ func (r *Result) add(kind resource.GroupKind, reply Reply[listing]) {
 		r.Unreadable[at] = true
 		r.unconvertible = append(r.unconvertible, kind)
 		r.Warnings = append(r.Warnings, fmt.Sprintf("Passing over %s, whose conversion webhook is down. "+
-			"None is pruned, and any in the input is shown as new, to be updated if it exists: %s", kind, strings.TrimSpace(failure.Error())))
+			"What cannot be read is not pruned, or is shown as new and updated if it exists: %s", kind, strings.TrimSpace(failure.Error())))
 	case failure != nil:
 		r.Unreadable[at] = true
 		r.Failing[kind] = true

@@ -49,6 +49,24 @@ func (g *Graph) obstacleBundles() []bundle {
 	return bundles
 }
 
+// webhookBundles registers a new webhook as late as it can be without missing a Pod or a custom
+// resource. It cannot wait for its server, which may need the registration in order to become ready.
+func (g *Graph) webhookBundles() []bundle {
+	webhooks := g.defaultOrdered(config.Upsert, func(n Node) bool { return n.Object.IsWebhookConfiguration() && !n.Exists })
+	if len(webhooks) == 0 {
+		return nil
+	}
+	checked := g.defaultOrdered(config.Upsert, func(n Node) bool { return n.Object.IsWorkload() || n.Object.GroupKind().Custom() })
+	settings := g.defaultOrdered(config.Upsert, func(n Node) bool {
+		kinds := []resource.GroupKind{resource.Namespace, resource.ConfigMap, resource.Secret, resource.ServiceAccount}
+		return slices.Contains(kinds, n.Object.GroupKind()) || n.Object.Group() == "rbac.authorization.k8s.io"
+	})
+	return []bundle{
+		builtIn(preference, "workloads and custom resources follow new webhooks", webhooks, checked),
+		builtIn(preference, "a new webhook follows what its server may need", settings, webhooks),
+	}
+}
+
 // finalizerBundles keeps the app's workloads, and all that they may need, until the objects that an
 // operator has to finalize are gone. Nothing says which workload that operator is.
 func (g *Graph) finalizerBundles() []bundle {

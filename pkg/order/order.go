@@ -75,6 +75,7 @@ func Build(nodes []Node, cfg *config.Config, opts Options) (*Graph, error) {
 		g.hookBundles(),
 		g.obstacleBundles(),
 		g.activePairs(rules.defaults),
+		g.webhookBundles(),
 		g.finalizerBundles(),
 		g.closingBundles(opts.Prune),
 		g.passivePairs(slices.Concat(rules.prerequisites, rules.defaults)),

@@ -66,6 +66,14 @@ func TestAWebhookThatIsDownDoesNotBlockItsOwnServer(t *testing.T) {
 	}
 }
 
+func TestANewWebhookDoesNotBlockItsInstall(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	deploy(h, webhook("secrets, deployments, pods", "")+server("one")+secret("unrelated")).OK()
+	assert.True(t, h.Exists("secret/unrelated"))
+	assert.Equal(t, "{}", objectSelector(h))
+}
+
 func TestAWebhookThatIsDownKeepsRefusingAllElse(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t)
@@ -115,25 +123,56 @@ func TestAWebhookThatIsToBePrunedGoesFirstIfItIsDown(t *testing.T) {
 	assert.True(t, h.Exists("secret/new"))
 }
 
-func TestAConversionWebhookThatIsDownDoesNotBlockItsRepair(t *testing.T) {
-	t.Parallel()
-	const (
-		second = "- {name: v2, served: true, storage: false, schema: *any}\n"
-		broken = `  conversion:
+const (
+	secondVersion    = "- {name: v2, served: true, storage: false, schema: *any}\n"
+	brokenConversion = `  conversion:
     strategy: Webhook
-    webhook: {conversionReviewVersions: [v1], clientConfig: {service: {name: absent, namespace: "${NS}"}}}`
-	)
-	h := harness.New(t)
-	one := "widgets.v2." + h.Namespace + ".example.test/one"
-	t.Cleanup(func() { h.Kubectl("delete", "crd", "widgets."+h.Namespace+".example.test", "--wait=false").Run() })
-	inV2 := func(size string) string {
-		return object("${NS}.example.test/v2", "Widget", "one", "spec: {size: "+size+"}")
-	}
-	deploy(h, definition("widgets", second)+inV2("1")).OK()
-	deploy(h, definition("widgets", second+broken)+inV2("1"), "--wait=false").OK()
-	h.Eventually("conversion fails", func() bool { return h.Kubectl("get", one).Run().Code != 0 })
+    webhook: {conversionReviewVersions: [v1], clientConfig: {service: {name: hook, namespace: "${NS}"}}}`
+)
 
-	assert.Contains(t, deploy(h, definition("widgets", second)+inV2("2")).OK().Output(), "conversion webhook")
+// widgetV2 cannot be read or written without a conversion.
+func widgetV2(size string) string {
+	return object("${NS}.example.test/v2", "Widget", "one", "spec: {size: "+size+"}")
+}
+
+// awaitBrokenConversion returns the widget's name for kubectl. It mends the kind after the test, as it would stall the garbage collector.
+func awaitBrokenConversion(t *testing.T, h *harness.Env) string {
+	t.Helper()
+	t.Cleanup(func() {
+		patch(h, "crd/widgets."+h.Namespace+".example.test", "spec: {conversion: {strategy: None, webhook: null}}")
+	})
+	one := "widgets.v2." + h.Namespace + ".example.test/one"
+	h.Eventually("conversion fails", func() bool { return h.Kubectl("get", one).Run().Code != 0 })
+	return one
+}
+
+func TestAConversionWebhookThatIsDownDoesNotBlockItsRemoval(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	sound := definition("widgets", secondVersion)
+	deploy(h, sound+widgetV2("1")).OK()
+	deploy(h, definition("widgets", secondVersion+brokenConversion)+widgetV2("1"), "--wait=false").OK()
+	one := awaitBrokenConversion(t, h)
+
+	assert.Contains(t, deploy(h, sound+widgetV2("2")).OK().Output(), "whose conversion webhook is down")
 	assert.Equal(t, "2", h.Get(one).String("spec", "size"))
-	deploy(h, definition("widgets", second)+inV2("2"), "--diff-run", "--diff-exit-status").Exits(2)
+	deploy(h, sound+widgetV2("2"), "--diff-run", "--diff-exit-status").Exits(2)
+}
+
+func TestAConversionWebhookThatIsDownDoesNotBlockItsServer(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	sound := definition("widgets", secondVersion)
+	h.Apply(sound)
+	h.Eventually("widgets are served", func() bool { return h.Kubectl("get", "widgets.v2."+h.Namespace+".example.test").Run().Code == 0 })
+	deploy(h, server("one")+widgetV2("1")).OK()
+	h.Apply(definition("widgets", secondVersion+brokenConversion))
+	one := awaitBrokenConversion(t, h)
+
+	assert.Contains(t, deploy(h, widgetV2("1")).Exits(1).Stderr, "conversion webhook", "this input cannot repair it")
+	run := deploy(h, server("two")+widgetV2("2")).Start()
+	run.WaitFor("ok: reconcile deployment/hook")
+	patch(h, "crd/widgets."+h.Namespace+".example.test", "spec: {conversion: {strategy: None, webhook: null}}") // as if it answered now
+	assert.Zero(t, run.Wait().Code)
+	assert.Equal(t, "2", h.Get(one).String("spec", "size"))
 }
