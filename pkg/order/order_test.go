@@ -21,8 +21,13 @@ const (
 )
 
 var apiVersions = map[string]string{
+<<<<<<< ours
 	"Job": "batch/v1", "Deployment": "apps/v1", "Gadget": "example.test/v1", "CustomResourceDefinition": "apiextensions.k8s.io/v1",
 	"ValidatingWebhookConfiguration": "admissionregistration.k8s.io/v1",
+=======
+	"ValidatingWebhookConfiguration": "admissionregistration.k8s.io/v1",
+	"Job":                            "batch/v1", "Deployment": "apps/v1", "Gadget": "example.test/v1", "CustomResourceDefinition": "apiextensions.k8s.io/v1",
+>>>>>>> theirs
 }
 
 // upsert makes a node from a kind, a name and pairs of annotation name and value.
@@ -36,7 +41,7 @@ func upsert(kind, name string, annotations ...string) order.Node {
 	case "CustomResourceDefinition":
 		obj = obj.With(resource.Tree{"group": "example.test", "names": resource.Tree{"kind": "Gadget"}}, "spec")
 		fallthrough
-	case "Namespace":
+	case "Namespace", "ValidatingWebhookConfiguration":
 		obj = obj.Without("metadata", "namespace")
 	}
 	for pair := range slices.Chunk(annotations, 2) {
@@ -126,6 +131,10 @@ func TestWaves(t *testing.T) {
 		"a rule beats the default for a namespace that exists": {nodes: []order.Node{
 			existing(upsert("Namespace", "shop", rule, "upsert after upserting a")), upsert("Job", "a", group, "a"), upsert("Job", "b"),
 		}, want: "a | shop | b"},
+		"a new webhook comes between settings and workloads": {nodes: []order.Node{
+			upsert("ValidatingWebhookConfiguration", "new"), existing(upsert("ValidatingWebhookConfiguration", "old")), upsert("ConfigMap", "settings"),
+			upsert("Deployment", "server", group, "server"), upsert("Secret", "late", rule, "upsert after upserting server"),
+		}, want: "old settings | new | server | late"},
 		"a token follows its account": {nodes: []order.Node{token, upsert("ServiceAccount", "robot")}, want: "robot | token"},
 		"what has a finalizer goes before its operator": {nodes: []order.Node{
 			deleted(upsert("Deployment", "operator")), deleted(upsert("ServiceAccount", "account")), finalized(upsert("Gadget", "gadget")),

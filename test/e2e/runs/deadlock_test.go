@@ -73,9 +73,10 @@ func TestQuotaPassesToARenamedResource(t *testing.T) {
 	t.Parallel()
 	const container = "image: one, resources: {requests: {cpu: 10m}}"
 	for hard, named := range map[string]func(name string) string{
-		"requests.cpu: 15m": func(name string) string { return workload("Deployment", name, container) },
-		"pods: 1":           func(name string) string { return workload("StatefulSet", name, container) },
-		"services: 1":       func(name string) string { return object("v1", "Service", name, "spec: {ports: [{port: 80}]}") },
+		"requests.cpu: 15m":         func(name string) string { return workload("Deployment", name, container) },
+		"pods: 1":                   func(name string) string { return workload("StatefulSet", name, container) },
+		"persistentvolumeclaims: 1": func(name string) string { return claim(name, "") },
+		"services: 1":               func(name string) string { return object("v1", "Service", name, "spec: {ports: [{port: 80}]}") },
 	} {
 		t.Run(hard, func(t *testing.T) {
 			t.Parallel()
@@ -87,16 +88,22 @@ func TestQuotaPassesToARenamedResource(t *testing.T) {
 	}
 }
 
+func claim(name, spec string) string {
+	return object("v1", "PersistentVolumeClaim", name, `spec: {accessModes: [ReadWriteOnce], storageClassName: "${NS}", resources: {requests: {storage: 1Gi}}, `+spec+"}")
+}
+
 func TestWhatHoldsDataNeverGoesFirst(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t)
-	limit(h, "secrets: 1")
-	secret := func(name string) string { return object("v1", "Secret", name, "stringData: {key: some-value}") }
-	deploy(h, secret("old")).OK()
+	limit(h, "requests.storage: 1Gi")
+	h.Apply(object("v1", "PersistentVolume", "${NS}", `spec: {accessModes: [ReadWriteOnce], storageClassName: "${NS}", capacity: {storage: 1Gi}, hostPath: {path: /data}}`))
+	deploy(h, claim("old", `volumeName: "${NS}"`)).OK()
+	h.Eventually("the claim is bound", func() bool { return h.Get("pvc/old").String("status", "phase") == "Bound" })
 
-	assert.Regexp(t, "secret/old .* has secrets of quota .* it holds data.*--prune=first", deploy(h, secret("new")).Exits(1).Stderr)
-	assert.True(t, h.Exists("secret/old"))
-	deploy(h, secret("new"), "--prune=first").OK()
+	failure := deploy(h, claim("new", ""), "--dangerous-allow-data-loss").Exits(1).Stderr
+	assert.Regexp(t, "(?s)persistentvolumeclaim/old .* has requests.storage of quota .* it holds data.*--prune=first", failure)
+	assert.Empty(t, h.Get("pvc/old").String("metadata", "deletionTimestamp"))
+	deploy(h, claim("new", ""), "--dangerous-allow-data-loss", "--prune=first").OK()
 }
 
 func TestAnOperatorOutlivesWhatItFinalizes(t *testing.T) {
