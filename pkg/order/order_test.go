@@ -21,13 +21,8 @@ const (
 )
 
 var apiVersions = map[string]string{
-<<<<<<< ours
 	"Job": "batch/v1", "Deployment": "apps/v1", "Gadget": "example.test/v1", "CustomResourceDefinition": "apiextensions.k8s.io/v1",
 	"ValidatingWebhookConfiguration": "admissionregistration.k8s.io/v1",
-=======
-	"ValidatingWebhookConfiguration": "admissionregistration.k8s.io/v1",
-	"Job":                            "batch/v1", "Deployment": "apps/v1", "Gadget": "example.test/v1", "CustomResourceDefinition": "apiextensions.k8s.io/v1",
->>>>>>> theirs
 }
 
 // upsert makes a node from a kind, a name and pairs of annotation name and value.
