@@ -108,7 +108,7 @@ func effectsOf(change Change) Effects {
 	e.takeGrants(change)
 	e.Pods = podsOf(change)
 	if change.Action != Create && change.Ref.Key().Custom() && slices.ContainsFunc(e.Fields, shapesPods) {
-		e.Pods = &Pods{Remark: operatorRemark}
+		e.Pods = &Pods{Remark: mayRestart}
 	}
 	e.Exposed, e.Unexposed = exposureOf(change)
 	e.Privileges = privilegesOf(change)

@@ -101,6 +101,7 @@ func TestWords(t *testing.T) {
 		{"StatefulSet", workload("", one), workload("", two), "image 1 -> 2 restarts 1 Pod, with downtime (its only replica)"},
 		{"ReplicaSet", workload("", one), workload("", two), "image 1 -> 2 Pods keep the old template until they are deleted"},
 		{"CronJob", "spec: {jobTemplate: {" + workload("", one) + "}}", "spec: {jobTemplate: {" + workload("", two) + "}}", "image 1 -> 2"},
+		{"Deployment", "spec: masked-1", "spec: masked-2", "spec masked-1 -> masked-2 may restart Pods"},
 		{"Database", "spec: {" + one + "}", "spec: {" + two + "}", "image 1 -> 2 may restart Pods"},
 		{
 			"DaemonSet", "", workload("", one+", securityContext: {privileged: true, capabilities: {add: [NET_ADMIN]}}, ports: [{hostPort: 53, protocol: UDP}]"),

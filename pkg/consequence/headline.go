@@ -23,7 +23,7 @@ func Headline(all []Effects) []string {
 		if e.Pods.Restarted > 0 {
 			workloads++
 		}
-		if e.Pods.Remark == operatorRemark {
+		if e.Pods.Remark == mayRestart {
 			perhaps++
 		}
 		if e.Pods.Downtime != "" {
@@ -38,7 +38,7 @@ func Headline(all []Effects) []string {
 		sentences = append(sentences, "No Pod restarts.")
 	}
 	if perhaps > 0 {
-		sentences = append(sentences, fmt.Sprintf("Operators may restart the Pods of %s.", Count(perhaps, "custom resource")))
+		sentences = append(sentences, fmt.Sprintf("May restart the Pods of %s.", Count(perhaps, "resource")))
 	}
 	if stopped > 0 {
 		sentences = append(sentences, fmt.Sprintf("Stops %s.", Count(stopped, "Pod")))

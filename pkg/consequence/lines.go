@@ -169,7 +169,7 @@ var actionWords = map[Action]struct{ sign, fact string }{
 
 func (e Effects) line() Line {
 	words := actionWords[e.Action]
-	line := Line{Sign: words.sign, Facts: e.facts(), Rank: e.rank()}
+	line := Line{Sign: words.sign, Facts: e.facts(), Rank: e.Rank()}
 	switch {
 	case words.fact != "":
 		line.Facts = slices.Insert(line.Facts, 0, words.fact)
@@ -213,7 +213,8 @@ func metadataText(fields []treediff.Field) string {
 	return strings.Join(slices.Concat(named("label", missingFrom(nil, labels)), named("annotation", annotations)), " and ")
 }
 
-func (e Effects) rank() Rank {
+// Rank returns how grave the change is.
+func (e Effects) Rank() Rank {
 	switch {
 	case e.Action.Destroys():
 		return Destructive

@@ -24,7 +24,8 @@ type Pods struct {
 	Remark string `json:"remark,omitempty"`
 }
 
-const operatorRemark = "may restart Pods"
+// mayRestart is the remark where an operator decides, or a mask hides the template.
+const mayRestart = "may restart Pods"
 
 var (
 	replicationController = resource.GroupKind{Kind: "ReplicationController"}
@@ -81,6 +82,10 @@ func podsOf(c Change) *Pods {
 	switch kind := c.Ref.Key().GroupKind; {
 	case kind == resource.Job && c.Action == Replace:
 		pods.Remark = "runs again"
+	case slices.Contains(longRunning, kind) && c.Action == Update && resource.Map(c.After.Tree(), "spec") == nil:
+		if resource.String(c.Before.Tree(), "spec") != resource.String(c.After.Tree(), "spec") {
+			pods.Remark = mayRestart
+		}
 	case kind == resource.Pod:
 		pods = barePod(c)
 	case slices.Contains(longRunning, kind):

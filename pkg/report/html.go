@@ -127,9 +127,12 @@ func (r *Report) writeOverview(m markup, v view, ids []string) {
 var signClasses = map[string]string{"+": "create", "~": "update", "-": "delete", "!": "delete", "=": "exists"}
 
 func writeLine(m markup, line consequence.Line, idOf func(entry int) string) {
-	const mostDetails, mostNames = 6, 8
+	const mostDetails, mostNames = 4, 8
 	var details []string
 	for _, detail := range line.Details[:min(len(line.Details), mostDetails)] {
+		if detail.Minor && (len(line.Facts) > 0 || !line.Details[0].Minor) {
+			break
+		}
 		details = append(details, detail.Full)
 	}
 	m.add(`<li class="%s"><i>%s</i>`, signClasses[line.Sign], line.Sign)
@@ -138,7 +141,9 @@ func writeLine(m markup, line consequence.Line, idOf func(entry int) string) {
 	} else {
 		m.add(`<span>%s</span>`, line.Subject)
 	}
-	m.add(`<span>%s <strong>%s</strong> <small>`, strings.Join(line.Phrases(details), " "), line.Outcome)
+	phrases := line.Phrases(details)
+	facts := strings.TrimRight(strings.Join(phrases[:len(line.Facts)], " "), ",;")
+	m.add(`<span>%s <strong>%s</strong> <small>%s</small><small>`, facts, line.Outcome, strings.Join(phrases[len(line.Facts):], " "))
 	for i, name := range line.Names {
 		if i == mostNames && line.Rank != consequence.Destructive {
 			m.add("and %d more", len(line.Names)-i)

@@ -29,6 +29,10 @@ func (c *comment) writeDiffs(entries []entry, context int) error {
 		}
 		return size > c.room()
 	}
+	if tooLong(commentLimit) {
+		// The summary has said all there is to say of these.
+		diffs = slices.DeleteFunc(diffs, func(d foldedDiff) bool { return d.onlyLabels })
+	}
 	limit := shortestDiff + sort.Search(commentLimit, tooLong)
 	shortened := 0
 	for _, d := range diffs {
@@ -73,12 +77,18 @@ type foldedDiff struct {
 	lines []string
 	// clipped says that a line was too long.
 	clipped bool
+	// weight multiplies the diff's share of the room.
+	weight     int
+	onlyLabels bool
 }
 
 func newFoldedDiff(e entry, context int) (foldedDiff, error) {
-	const longestLine = 4000
+	const longestLine, graveWeight = 4000, 6
 	name := html.EscapeString(clip(e.effects.Ref.String(), longestSpan))
-	d := foldedDiff{title: fmt.Sprintf("<b>%s</b> <code>%s</code>", e.effects.Action, name)}
+	d := foldedDiff{title: fmt.Sprintf("<b>%s</b> <code>%s</code>", e.effects.Action, name), weight: 1, onlyLabels: e.effects.OnlyLabels()}
+	if e.effects.Action != consequence.Delete && e.effects.Rank() < consequence.Definition {
+		d.weight = graveWeight
+	}
 	sections, err := e.sections(context)
 	for _, section := range sections {
 		if !section.IsHunk {
@@ -98,6 +108,7 @@ func newFoldedDiff(e entry, context int) (foldedDiff, error) {
 // linesWithin returns how many lines fit into the limit, without ending inside a list item that starts near the end.
 func (d foldedDiff) linesWithin(limit int) int {
 	const longestItem = 60
+	limit *= d.weight
 	end := 0
 	for end < len(d.lines) && len(d.lines[end]) < limit {
 		limit -= len(d.lines[end]) + 1
@@ -114,6 +125,12 @@ func (d foldedDiff) linesWithin(limit int) int {
 			cut = at
 		}
 		depth = min(depth, indent)
+	}
+	// A heading and context without their change say nothing.
+	for at := cut - 1; at >= 0 && d.lines[at][0] != '+' && d.lines[at][0] != '-'; at-- {
+		if d.lines[at][0] == '@' {
+			return at
+		}
 	}
 	return cut
 }

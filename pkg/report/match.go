@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -176,12 +175,21 @@ func (m matcher) isDone(was *changeJSON) (bool, error) {
 	case was.Op == plan.Exists:
 		return true, nil
 	}
+	// The input lacks what others have added to a list, and the live object has the server's defaults. Either can be proof.
+	proofs := []*resource.Object{change.Input}
+	if live := change.Live; live != nil {
+		proofs = []*resource.Object{change.Input.With(live.ResourceVersion(), "metadata", "resourceVersion"), live}
+	}
 	source := m.report.programSource()
-	source.Changes = []*plan.RawChange{{Op: plan.Create, Input: change.Input, Live: change.Live}}
-	source.Changes[0].Target = cmp.Or(change.Target, change.Input.WithoutBookkeeping())
-	now := source.Sides(false)[0].json()
-	unmet, err := m.values.unmet(was, &now)
-	return len(unmet) == 0, err
+	for _, proof := range proofs {
+		source.Changes = []*plan.RawChange{{Op: plan.Create, Input: change.Input, Live: change.Live}}
+		source.Changes[0].Target = proof.WithoutBookkeeping()
+		now := source.Sides(false)[0].json()
+		if unmet, err := m.values.unmet(was, &now); len(unmet) == 0 || err != nil {
+			return err == nil, err
+		}
+	}
+	return false, nil
 }
 
 // sameChange compares two changes that do the same to the same object.

@@ -176,7 +176,7 @@ func TestCommentCutsDiffsBeforeConsequencesAndBetweenItems(t *testing.T) {
 	for i := range 200 {
 		pod := func(tag string) *resource.Object {
 			containers := []any{resource.Tree{"name": "web", "image": fmt.Sprintf("example/web-%d:%s", i, tag)}}
-			for j := range 20 {
+			for j := range 60 {
 				containers = append(containers, resource.Tree{"name": fmt.Sprint(tag, j), "args": []any{"first", "last"}})
 			}
 			return object("PodTemplate", fmt.Sprint("web-", i), nil).With(containers, "spec", "containers")

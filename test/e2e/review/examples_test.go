@@ -66,7 +66,9 @@ func TestCIExamplesPlanAndDeploy(t *testing.T) {
 				job(h.Kubeconfig, deploying).OK()
 				assert.Equal(t, revision == "v1", h.Exists("configmap/hello-flags"))
 			}
-			assert.Contains(t, job(h.Kubeconfig, deploying).Exits(1).Stderr, "is no longer planned")
+			job(h.Kubeconfig, deploying).OK()
+			h.File("config/unreviewed.yaml", reviewedConfigMap("unreviewed"))
+			assert.Contains(t, job(h.Kubeconfig, deploying).Exits(1).Stderr, "was not expected")
 		})
 	}
 }

@@ -85,7 +85,7 @@ func TestPlanDocumentsAreMaskedAndRepeatable(t *testing.T) {
 			assert.Contains(t, result.Stderr, "Op:")
 			assert.NotContains(t, result.Stdout, "Op:")
 			assert.Empty(t, p.Requests(harness.Writes))
-			assert.Equal(t, result.Stdout, h.Davit(append(args, "--tty")...).OK().Stdout, format)
+			assert.Equal(t, result.Stdout, p.Davit(append(args, "--tty")...).OK().Stdout, format)
 		}
 	}
 
@@ -190,7 +190,7 @@ func TestMarkdownPlanPutsDestructiveChangesFirst(t *testing.T) {
 	assert.Contains(t, head, "- **replace** `configmap/swapped (v1)")
 	assert.Contains(t, head, "- **delete** `configmap/old (v1)")
 	assert.Contains(t, head, "- **delete** `persistentvolumeclaim/disk (v1)")
-	assert.NotContains(t, head, "configmap/new")
+	assert.NotContains(t, head, "`configmap/new")
 	assert.Less(t, strings.Index(diffs, "configmap/old"), strings.Index(diffs, "configmap/new"))
 	assert.Equal(t, 7, strings.Count(diffs, "<details>"))
 	assert.Contains(t, diffs, "-   level: \"1\"\n+   level: \"2\"\n")
