@@ -81,6 +81,8 @@ func (c *chunk) syntaxError(err error) error {
 	line := max(problem.Mark.Line, 1)
 	opened := problem.ContextMark.Line
 	switch {
+	case problem.Stage == yaml.ReaderStage && strings.HasSuffix(c.text.name, ".tgz"):
+		return c.errorAt(1, "this is an archive; if it is a Helm chart, deploy it with --chart in place of -f")
 	case problem.Stage == yaml.ReaderStage:
 		at := bytes.IndexFunc(c.data, func(r rune) bool {
 			return unicode.IsControl(r) && r != '\n' && r != '\t' && r != '\u0085' || r == '\ufffe' || r == '\uffff'

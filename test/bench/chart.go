@@ -12,7 +12,7 @@ func chartScenario(size int) scenario {
 	chart := files{
 		"chart/Chart.yaml":             "{apiVersion: v2, name: bench, version: 1.0.0}",
 		"chart/values.yaml":            fmt.Sprintf("{services: %d, namespaces: %d, revision: 1}", services, namespaces),
-		"chart/templates/_service.tpl": `{{ define "service" }}` + serviceText + `{{ end }}`,
+		"chart/templates/_service.tpl": serviceText,
 		"chart/templates/all.yaml":     chartTemplate,
 	}
 	return scenario{
@@ -24,7 +24,7 @@ func chartScenario(size int) scenario {
 const chartTemplate = `{{ range $i := until (int .Values.services) }}
 {{- $namespace := printf "bench-%d" (mod $i $.Values.namespaces) }}
 {{- $revision := ternary (int $.Values.revision) 1 (eq (mod $i 10) 0) }}
-{{ include "service" (dict "Name" (printf "service-%d" $i) "Namespace" $namespace "Revision" $revision) }}
+{{ include "bench/templates/_service.tpl" (dict "Name" (printf "service-%d" $i) "Namespace" $namespace "Revision" $revision) }}
 {{ end }}`
 
 func chartSteps(t tool) []step {

@@ -76,6 +76,9 @@ func (r *results) write(out io.Writer, s scenario, roundTrip time.Duration) {
 	for _, step := range r.steps {
 		for _, tool := range r.tools {
 			all := r.samples[cell{step, tool}]
+			if len(all) == 0 {
+				continue // the step is another tool's alone
+			}
 			if all.failed() {
 				fmt.Fprintf(out, "| %s | %s | failed | | | | | |\n", step, tool)
 				continue

@@ -152,10 +152,12 @@ func TestMistakenSources(t *testing.T) {
 	h := harness.New(t)
 	writeChart(h, map[string]string{"templates/db.yaml": generatedPassword, "values.yaml": "a: b"})
 	h.File("base/kustomization.yaml", "resources: []")
+	helmOf(t, h, "helm").run(h, "package", "shop").OK()
 	for want, args := range map[string][]string{
 		"helm was not found on PATH":              {"--chart", "shop"},
 		"neither kustomize nor kubectl was found": {"-k", "base"},
 		"'--chart FOLDER'":                        {"-f", "shop"},
+		"deploy it with --chart":                  {"-f", "shop-1.0.0.tgz"},
 		"'-k FOLDER'":                             {"-f", "base"},
 		"Expected --chart to be given with":       {"-k", "base", "--set", "a=b"},
 		"Expected --chart to be given once":       {"--chart", "shop", "--chart", "other"},
