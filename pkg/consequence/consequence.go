@@ -48,6 +48,8 @@ type Change struct {
 	Live *resource.Object
 	// DataKeys are the keys of a ConfigMap or a Secret that an update adds, removes or gives another value.
 	DataKeys []string
+	// DestroysData says that the guard found data in what is deleted, or in what goes along.
+	DestroysData bool
 }
 
 // Plan is what the model is made from.
@@ -78,6 +80,8 @@ type Effects struct {
 	// Fields is all that differs between the sides, and Rest what none of the above stands for.
 	Fields []treediff.Field `json:"-"`
 	Rest   []treediff.Field `json:"-"`
+
+	destroysData bool
 }
 
 // Of returns the effects of each change, in the plan's order.
@@ -94,7 +98,7 @@ func Of(p Plan) ([]Effects, error) {
 }
 
 func effectsOf(change Change) Effects {
-	e := Effects{Action: change.Action, Ref: change.Ref}
+	e := Effects{Action: change.Action, Ref: change.Ref, destroysData: change.DestroysData}
 	if change.Before != nil && change.After != nil {
 		e.Fields = treediff.Fields(change.Before.Tree(), change.After.Tree())
 	}

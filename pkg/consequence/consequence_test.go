@@ -165,15 +165,18 @@ func TestTheSameChangeIsOneLineAndTheGravestLeads(t *testing.T) {
 			change(t, "ConfigMap", name, fmt.Sprintf(`data: {%s: "a\nb"}`, name), fmt.Sprintf(`data: {%s: "a\nc"}`, name)),
 			change(t, "Deployment", name, workload("replicas: 2,", "image: web:1"), workload("replicas: 2,", "image: web:2")))
 	}
-	all := effects(t, nil, append(changes, change(t, "Secret", "old", "data: {}", ""))...)
+	secret := change(t, "Secret", "old", "data: {}", "")
+	secret.DestroysData = true
+	all := effects(t, nil, append(changes, change(t, "ConfigMap", "old", "data: {}", ""), secret)...)
 
 	assert.Equal(t, []string{
 		"- secret/old deleted",
+		"- configmap/old deleted",
 		"~ 10 deployments image 1 -> 2 restarts 20 Pods",
 		"~ 10 configmaps 10 texts in data (+10 -10 lines)",
 		"~ 10 resources only the label version",
 	}, texts(all))
-	assert.Equal(t, []string{"Destroys 1 resource.", "Restarts 20 Pods of 10 workloads."}, consequence.Headline(all))
+	assert.Equal(t, []string{"Destroys 2 resources.", "Restarts 20 Pods of 10 workloads."}, consequence.Headline(all))
 }
 
 func TestABindingGivesThePermissionsOfTheAppsRole(t *testing.T) {

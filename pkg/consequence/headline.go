@@ -34,7 +34,7 @@ func Headline(all []Effects) []string {
 	switch {
 	case restarted > 0:
 		sentences = append(sentences, fmt.Sprintf("Restarts %s of %s.", Count(restarted, "Pod"), Count(workloads, "workload")))
-	case perhaps == 0:
+	case perhaps == 0 && stopped == 0:
 		sentences = append(sentences, "No Pod restarts.")
 	}
 	if perhaps > 0 {

@@ -54,7 +54,8 @@ type Rank int
 
 // The ranks.
 const (
-	Destructive Rank = iota
+	DataLoss Rank = iota
+	Destructive
 	Downtime
 	Restart
 	Stale
@@ -71,7 +72,7 @@ func Lines(all []Effects, namespace string) []Line {
 	position := map[string]int{}
 	for at, e := range all {
 		line := e.line()
-		signature := fmt.Sprint(line.Sign, line.Facts, line.Details, line.Outcome, e.podsSignature())
+		signature := fmt.Sprint(line.Rank, line.Sign, line.Facts, line.Details, line.Outcome, e.podsSignature())
 		if e.Action != Update {
 			signature += e.Ref.Kind
 		}
@@ -216,6 +217,8 @@ func metadataText(fields []treediff.Field) string {
 // Rank returns how grave the change is.
 func (e Effects) Rank() Rank {
 	switch {
+	case e.destroysData:
+		return DataLoss
 	case e.Action.Destroys():
 		return Destructive
 	case e.Pods != nil && e.Pods.Downtime != "":

@@ -145,7 +145,7 @@ func writeLine(m markup, line consequence.Line, idOf func(entry int) string) {
 	facts := strings.TrimRight(strings.Join(phrases[:len(line.Facts)], " "), ",;")
 	m.add(`<span>%s <strong>%s</strong> <small>%s</small><small>`, facts, line.Outcome, strings.Join(phrases[len(line.Facts):], " "))
 	for i, name := range line.Names {
-		if i == mostNames && line.Rank != consequence.Destructive {
+		if i == mostNames && line.Rank > consequence.Destructive {
 			m.add("and %d more", len(line.Names)-i)
 			break
 		}

@@ -177,14 +177,17 @@ func (l lineLayout) gapAfter(line consequence.Line, f *flow) string {
 
 // namesOf names all that is destroyed. Of other resources, it names a few, and more if there is room.
 func namesOf(line consequence.Line, room int) []string {
-	const few = 3
+	few := 3
+	if line.Rank <= consequence.Access {
+		few = 20
+	}
 	if len(line.Names) == 0 || line.Rank == consequence.MetadataOnly && len(line.Names) > few {
 		return nil
 	}
 	named := 0
 	for _, name := range line.Names {
 		room -= len(name) + len(", ")
-		if room < len("(and 100 more)") && named >= few && line.Rank != consequence.Destructive {
+		if room < len("(and 100 more)") && named >= few && line.Rank > consequence.Destructive {
 			break
 		}
 		named++

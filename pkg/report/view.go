@@ -110,7 +110,14 @@ func consequencePlan(p *deploy.Plan, changes []Sides) consequence.Plan {
 	for _, sides := range changes {
 		change := sides.Change
 		acting[change.Object().Key()] = true
-		next := consequence.Change{Action: actionOf(change), Ref: change.Object().Ref(), Before: sides.Before, After: sides.After, DataKeys: dataKeys(change)}
+		next := consequence.Change{
+			Action:       actionOf(change),
+			Ref:          change.Object().Ref(),
+			Before:       sides.Before,
+			After:        sides.After,
+			DataKeys:     dataKeys(change),
+			DestroysData: change.DestroysData(),
+		}
 		if consequence.NeedsLive(change.Object().GroupKind()) {
 			next.Live = p.Masker.View().Hide(change.Live, change.Input, change.Target)
 		}
