@@ -59,7 +59,8 @@ func (s *scheduler) wouldRevert(t *task, field resource.Path) bool {
 
 // checkStillLive stops the run if a rollout that had finished is undone while others are awaited.
 func (s *scheduler) checkStillLive(t *task) {
-	if t.change.Wait != plan.WaitReconcile || !t.subject.IsWorkload() || runsOnce(t.subject) {
+	isMeantToStay := t.change.Hook == nil && !runsOnce(t.subject)
+	if t.change.Wait != plan.WaitReconcile || !t.subject.IsWorkload() || !isMeantToStay {
 		return
 	}
 	t.updateObject()

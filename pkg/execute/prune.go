@@ -109,9 +109,23 @@ func (s *scheduler) listOldPods(pause time.Duration) {
 			s.abort(failure{err: fmt.Errorf("Looking for old Pods before pruning: %w", s.Differ.Masker.ScrubError(cluster.Describe(err)))})
 			return
 		}
+		isRepeat := len(s.oldPods.leaving) > 0 && !s.oldPods.listedAt.Before(s.oldPods.changedAt)
+		earlier := s.oldPods.leaving
 		s.oldPods.listedAt = startsAt
 		s.sortOldPods(pods)
+		if isRepeat {
+			s.oldPods.leaving = stillThere(earlier, s.oldPods.leaving)
+		}
 	})
+}
+
+// stillThere leaves out the Pods that have begun to shut down since. In a large app some always have.
+func stillThere(earlier, now []*resource.Object) []*resource.Object {
+	known := map[string]bool{}
+	for _, pod := range earlier {
+		known[pod.UID()] = true
+	}
+	return slices.DeleteFunc(now, func(pod *resource.Object) bool { return !known[pod.UID()] })
 }
 
 // latest returns the newest known version of an object that the app had before the run.

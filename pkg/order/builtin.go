@@ -87,6 +87,13 @@ func needsOperator(obj *resource.Object) bool {
 	if !obj.GroupKind().Custom() && obj.GroupKind() != resource.Service && obj.Kind() != "Ingress" {
 		return false
 	}
+	// A finalizer with such a name waits for the object's users, so those must not wait for it.
+	awaitsUsers := func(finalizer string) bool {
+		return strings.Contains(finalizer, "in-use") || strings.HasSuffix(finalizer, "-protection")
+	}
+	if slices.ContainsFunc(obj.Finalizers(), awaitsUsers) {
+		return false
+	}
 	return slices.ContainsFunc(obj.Finalizers(), func(finalizer string) bool {
 		return !strings.HasPrefix(finalizer, "service.kubernetes.io/") && finalizer != "orphan" && finalizer != "foregroundDeletion"
 	})

@@ -93,8 +93,8 @@ func TestWaves(t *testing.T) {
 	usesAccount.Object = usesAccount.Object.With("account", "spec", "template", "spec", "serviceAccountName")
 	token := upsert("Secret", "token", "kubernetes.io/service-account.name", "robot")
 	token.Object = token.Object.With("kubernetes.io/service-account-token", "type")
-	finalized := func(node order.Node) order.Node {
-		node.Object = node.Object.With([]any{"example.test/clean"}, "metadata", "finalizers")
+	finalized := func(node order.Node, finalizer string) order.Node {
+		node.Object = node.Object.With([]any{finalizer}, "metadata", "finalizers")
 		return deleted(node)
 	}
 
@@ -132,9 +132,12 @@ func TestWaves(t *testing.T) {
 		}, want: "old settings | new | server | late"},
 		"a token follows its account": {nodes: []order.Node{token, upsert("ServiceAccount", "robot")}, want: "robot | token"},
 		"what has a finalizer goes before its operator": {nodes: []order.Node{
-			deleted(upsert("Deployment", "operator")), deleted(upsert("ServiceAccount", "account")), finalized(upsert("Gadget", "gadget")),
-			finalized(upsert("Service", "balancer")), deleted(upsert("Gadget", "plain")),
+			deleted(upsert("Deployment", "operator")), deleted(upsert("ServiceAccount", "account")),
+			finalized(upsert("Gadget", "gadget"), "example.test/clean"), finalized(upsert("Service", "balancer"), "example.test/clean"), deleted(upsert("Gadget", "plain")),
 		}, want: "gadget balancer plain | operator account"},
+		"what waits for its users does not go before them": {nodes: []order.Node{
+			deleted(upsert("Deployment", "web")), finalized(upsert("Gadget", "device"), "resource.kubernetes.io/delete-protection"),
+		}, want: "web device"},
 		"a pruned workload goes before what it may use": {nodes: []order.Node{
 			pruned(upsert("ConfigMap", "settings")), pruned(upsert("Deployment", "web")), pruned(upsert("Gadget", "gadget")),
 		}, want: "web gadget | settings"},

@@ -50,7 +50,7 @@ func TestImageFailures(t *testing.T) {
 		{"Job", "web", "", "ErrImagePull", "new", 1},
 		{"Job", "replaced", "", "ErrImagePull", "new", never},
 	} {
-		children := append(replicaSets, waitingPod(t, tt.owner, tt.revision, tt.reason, tt.image))
+		children := append([]*resource.Object{waitingPod(t, tt.owner, tt.revision, tt.reason, tt.image)}, replicaSets...)
 		wait := readiness.Context{Children: children, Started: noon, Timers: &readiness.Timers{}, ImageTimeout: time.Minute}
 		failedAfter := never
 		for minutes := 0; minutes < 3 && failedAfter == never; minutes++ {

@@ -2,6 +2,7 @@ package runs
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -151,6 +152,22 @@ func TestOldPodsHoldBackOnlyPrunesAndAlsoOnARetry(t *testing.T) {
 			assert.False(t, h.Exists("configmap/settings"))
 		})
 	}
+}
+
+func TestPodsThatShutDownLaterDoNotPutOffPruning(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	deploy(h, workload("Deployment", "web", "image: one")+configMap("settings")).OK()
+	old := h.Names("pods")[0]
+	release := holdPod(h)
+	run := deploy(h, workload("Deployment", "web", "image: two")).Start()
+	run.WaitFor("Waiting for old Pods to go")
+
+	current := slices.DeleteFunc(h.Names("pods"), func(pod string) bool { return pod == old })[0]
+	patch(h, current, "metadata: {finalizers: [example.test/draining]}")
+	h.Kubectl("delete", current, "--wait=false").OK()
+	release()
+	assert.Zero(t, run.Wait().Code)
 }
 
 func TestWhatAPodThatStaysStillUsesIsPrunedLater(t *testing.T) {
