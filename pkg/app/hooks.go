@@ -4,7 +4,10 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/davit-deploy/davit/pkg/execute"
+	"github.com/davit-deploy/davit/pkg/guard"
 	"github.com/davit-deploy/davit/pkg/hooks"
+	"github.com/davit-deploy/davit/pkg/plan"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
@@ -45,4 +48,30 @@ func (s Snapshot) withoutEphemeralHooks(refs []resource.Ref, latest map[resource
 		obj := latest[ref.Key()]
 		return obj != nil && hooks.Ephemeral(obj) && !slices.Contains(s.Inventory.Resources, ref)
 	})
+}
+
+// TakesOver reports whether an app that its record says nothing about is on the cluster already.
+func (s Snapshot) TakesOver() bool {
+	if _, known := s.Store.Record().Operation(); known {
+		return false
+	}
+	deployed := func(live *resource.Object) bool { return !live.Transient() && !hooks.Is(live) }
+	running := func(live *resource.Object) bool { return !guard.Kept(live) && hooks.Running(live) }
+	return slices.ContainsFunc(s.Labelled.Objects, deployed) || slices.ContainsFunc(s.Named, running)
+}
+
+// HooksAfter returns what to remember of the app's hooks after a run.
+func HooksAfter(p *plan.Plan, outcomes []execute.Outcome) hooks.State {
+	progress := hooks.Progress{PreHooks: true, PostHooks: true, Applied: true}
+	for i, outcome := range outcomes {
+		switch change := p.Changes[i]; {
+		case change.Hook == nil:
+			progress.Applied = progress.Applied && (outcome.Applied || !change.Writes())
+		case change.Hook.Phase == hooks.Pre:
+			progress.PreHooks = progress.PreHooks && outcome.Finished
+		default:
+			progress.PostHooks = progress.PostHooks && outcome.Finished
+		}
+	}
+	return p.Hooks.After(progress)
 }

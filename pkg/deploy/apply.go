@@ -83,7 +83,7 @@ func (p *Plan) applyOnce(ctx context.Context, options ApplyOptions) (*Result, er
 	defer endWrites(nil)
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	defer p.input.config.BindScripts(ctx)()
+	defer p.input.Config.BindScripts(ctx)()
 	r := p.newRun(options)
 	// The app's own webhook may refuse the writes to its record, without which it could not be repaired.
 	exemptions := execute.NewExemptions(p.client.cluster, p.raw.Members, append([]string{revision.Label}, app.BookkeepingLabels...), r.notice)

@@ -18,7 +18,7 @@ func (p *Plan) ServerCheck(ctx context.Context, options execute.Options) (execut
 
 // Preflight runs the named checks or, for nil, those that the Config enables.
 func (p *Plan) Preflight(ctx context.Context, checks []string) error {
-	rules := p.input.config.PreflightRules
+	rules := p.input.Config.PreflightRules
 	if len(checks) == 0 && len(rules) == 0 {
 		return nil
 	}
@@ -33,7 +33,7 @@ func (p *Plan) Preflight(ctx context.Context, checks []string) error {
 
 // PreflightReadOnly is Preflight without the checks that do more than read, whose names it returns.
 func (p *Plan) PreflightReadOnly(ctx context.Context, checks []string) (skipped []string, err error) {
-	reading, skipped := preflight.ReadOnly(checks, p.input.config.PreflightRules)
+	reading, skipped := preflight.ReadOnly(checks, p.input.Config.PreflightRules)
 	return skipped, p.Preflight(ctx, reading)
 }
 

@@ -14,18 +14,19 @@
 package deploy
 
 import (
-	"context"
-	"slices"
-
 	"github.com/davit-deploy/davit/pkg/app"
 	"github.com/davit-deploy/davit/pkg/cluster"
-	"github.com/davit-deploy/davit/pkg/resource"
+	"github.com/davit-deploy/davit/pkg/inspect"
+	"github.com/davit-deploy/davit/pkg/revision"
 )
 
 // Client works on the apps of one cluster. It is safe for concurrent use.
 type Client struct {
+	// Reader has the methods that only read: List, Inspect, Inventory, Outputs, Logs, Status, Revisions and more.
+	inspect.Reader
+
 	cluster *cluster.Client
-	records app.Records
+	apps    app.Finder
 }
 
 // Connect loads credentials. It sends no request.
@@ -34,7 +35,7 @@ func Connect(options cluster.Options) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{cluster: connection, records: app.Records{Cluster: connection}}, nil
+	return &Client{Reader: inspect.NewReader(connection), cluster: connection, apps: app.Finder{Cluster: connection}}, nil
 }
 
 // Server returns the API server's URL.
@@ -43,12 +44,4 @@ func (c *Client) Server() string { return c.cluster.Server() }
 // Namespace returns the namespace that stands in for an empty one.
 func (c *Client) Namespace() string { return c.cluster.Namespace() }
 
-// Nodes returns the name of the oldest node and how many there are, or 0 if they cannot be listed.
-func (c *Client) Nodes(ctx context.Context) (oldest string, count int) {
-	list, _ := c.cluster.List(ctx, cluster.Query{API: cluster.Nodes, MetadataOnly: true, Once: true})
-	if len(list.Items) == 0 {
-		return "", 0
-	}
-	byAge := func(a, b *resource.Object) int { return a.CreatedAt().Compare(b.CreatedAt()) }
-	return slices.MinFunc(list.Items, byAge).Name(), len(list.Items)
-}
+func (c *Client) revisions() revision.Store { return revision.Store{Cluster: c.cluster} }

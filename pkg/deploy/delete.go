@@ -13,6 +13,7 @@ import (
 	"github.com/davit-deploy/davit/pkg/cluster"
 	"github.com/davit-deploy/davit/pkg/config"
 	"github.com/davit-deploy/davit/pkg/diff"
+	"github.com/davit-deploy/davit/pkg/input"
 	"github.com/davit-deploy/davit/pkg/live"
 	"github.com/davit-deploy/davit/pkg/mask"
 	"github.com/davit-deploy/davit/pkg/plan"
@@ -30,7 +31,7 @@ func NothingToDelete(a App) *Plan {
 	differ := diff.Differ{Config: config.Default(), Masker: mask.New()}
 	raw, _ := plan.Build(&plan.Request{Deleting: true, Differ: differ, Labeller: prepare.Labeller{Config: differ.Config}}) // nothing in it can fail
 	snapshot := app.Snapshot{Store: app.NewLabelStore(labels.Nothing())}
-	return &Plan{App: a, Deleting: true, Masker: differ.Masker, raw: raw, snapshot: snapshot, request: Request{DryRun: true}}
+	return &Plan{App: a, Deleting: true, Masker: differ.Masker, raw: raw, reading: reading{snapshot: snapshot}, request: Request{DryRun: true}}
 }
 
 // deleter is the workflow of a delete.
@@ -43,11 +44,11 @@ type deleter struct {
 func (d deleter) plan(ctx context.Context) (*Plan, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	found, err := d.client.open(ctx, d.request.App, d.find, d.request.ReadOptions)
+	found, err := d.client.apps.Open(ctx, d.request.App, d.find, d.request.ReadOptions)
 	if err != nil {
 		return nil, err
 	}
-	found, err = found.withAPIs(ctx, live.Usage{})
+	found, err = found.WithAPIs(ctx, live.Usage{})
 	if err != nil {
 		return nil, err
 	}
@@ -59,18 +60,18 @@ func (d deleter) plan(ctx context.Context) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	in := input{config: config.Default(), warnings: closedNamespaces(snapshot, givenUp)}
-	label, _ := found.store.Label() // any selector can be deleted by
-	request := &plan.Request{Deleting: true, Stamps: d.stamps, Owners: owners, Labeller: prepare.Labeller{Config: in.config, App: label}}
+	read := reading{input: input.Input{Config: config.Default()}, snapshot: snapshot, warnings: closedNamespaces(snapshot, givenUp)}
+	label, _ := found.Store.Label() // any selector can be deleted by
+	request := &plan.Request{Deleting: true, Stamps: d.stamps, Owners: owners, Labeller: prepare.Labeller{Config: read.input.Config, App: label}}
 	request.DeleteCopies = snapshot.Original != nil
-	return d.client.newPlan(ctx, d, d.request, snapshot, in, request)
+	return d.client.newPlan(ctx, d, d.request, read, request)
 }
 
 // read finds the objects of every kind that have the app's label. Of a copied record's, it keeps the copies.
-func (d deleter) read(ctx context.Context, found foundApp) (app.Snapshot, error) {
-	query := found.query(ctx, d.request.Placement.Namespace)
+func (d deleter) read(ctx context.Context, found app.Found) (app.Snapshot, error) {
+	query := found.Query(ctx, d.request.Placement.Namespace)
 	query.AllKinds = true
-	labelled, err := found.lister.List(ctx, query)
+	labelled, err := found.Lister.List(ctx, query)
 	if forbidden, ok := errors.AsType[*live.ForbiddenError](err); ok && forbidden.NoAccess {
 		return app.Snapshot{}, fmt.Errorf("%w\nYou have no access to namespace '%s'. To delete the app and give up what it has there, "+
 			"pass --dangerous-scope-to-fallback-allowed-namespaces", err, forbidden.Namespace)
@@ -78,27 +79,27 @@ func (d deleter) read(ctx context.Context, found foundApp) (app.Snapshot, error)
 	if err != nil {
 		return app.Snapshot{}, err
 	}
-	found, original, err := d.client.separateCopy(ctx, found, d.stamps.Nonce)
+	found, original, err := d.client.apps.SeparateCopy(ctx, found, d.stamps.Nonce)
 	if err != nil {
 		return app.Snapshot{}, err
 	}
 	if original != nil {
-		labelled.Objects = slices.DeleteFunc(labelled.Objects, func(obj *resource.Object) bool { return !original.HasCopy(found.store.Record(), obj) })
+		labelled.Objects = slices.DeleteFunc(labelled.Objects, func(obj *resource.Object) bool { return !original.HasCopy(found.Store.Record(), obj) })
 	}
-	inventory, err := found.inventory()
-	return app.Snapshot{Store: found.store, Kinds: live.NewKinds(found.catalog, nil), Inventory: inventory, Labelled: labelled, Original: original}, err
+	inventory, err := found.Inventory()
+	return app.Snapshot{Store: found.Store, Kinds: live.NewKinds(found.Catalog, nil), Inventory: inventory, Labelled: labelled, Original: original}, err
 }
 
 // find also finds an app of which only its namespace was ever created.
 func (d deleter) find(ctx context.Context, a App) (app.Store, error) {
-	store, err := d.client.find(ctx, a)
+	store, err := d.client.apps.Find(ctx, a)
 	if err == nil {
 		return store, d.client.checkUnlocked(store, d.request)
 	}
 	if _, absent := errors.AsType[*NotFoundError](err); absent {
 		namespace, _ := d.client.cluster.Get(ctx, cluster.Namespaces, "", a.Namespace) // not everyone may read it
-		if label, orphaned := d.client.records.OrphanedNamespace(ctx, namespace, a.Name); orphaned && !namespace.Terminating() {
-			return d.client.records.Store(app.NewRecord(a.Namespace, a.Name, label, a.Suffixed)), nil
+		if label, orphaned := d.client.apps.Records().OrphanedNamespace(ctx, namespace, a.Name); orphaned && !namespace.Terminating() {
+			return d.client.apps.Records().Store(app.NewRecord(a.Namespace, a.Name, label, a.Suffixed)), nil
 		}
 	}
 	return nil, err
@@ -159,14 +160,14 @@ func (d deleter) begin(ctx context.Context, r *run) (app.Recording, error) {
 
 // verifyGone searches the app's kinds once more, so that the record never goes before its resources.
 func (d deleter) verifyGone(ctx context.Context, p *Plan) error {
-	found := d.client.reopen(p.App, p.snapshot.Store, p.snapshot.Kinds.Catalog, p.snapshot.Inventory, d.request.ReadOptions)
-	query := found.query(ctx)
+	found := d.client.apps.Reopen(p.App, p.snapshot.Store, p.snapshot.Kinds.Catalog, p.snapshot.Inventory, d.request.ReadOptions)
+	query := found.Query(ctx)
 	query.MetadataOnly = true
 	if query.Expected.Kinds == nil {
 		query.Expected.Kinds = live.UsageOf(live.Refs(p.raw.Owned...)).Kinds
 		query.Required = func(live.Location) bool { return false }
 	}
-	result, err := found.lister.List(ctx, query)
+	result, err := found.Lister.List(ctx, query)
 	if err != nil {
 		return err
 	}

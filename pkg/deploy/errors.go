@@ -3,11 +3,14 @@ package deploy
 import (
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
+	"github.com/davit-deploy/davit/pkg/app"
 	"github.com/davit-deploy/davit/pkg/guard"
 	"github.com/davit-deploy/davit/pkg/plan"
+	"github.com/davit-deploy/davit/pkg/revision"
+	"github.com/davit-deploy/davit/pkg/source"
+	"github.com/davit-deploy/davit/pkg/validate"
 )
 
 // ErrPlanChanged says that the approved plan is out of date. Nothing was written.
@@ -19,6 +22,19 @@ type RefusalError = guard.Refusal
 
 // OwnershipError lists the objects of the input that belong to other apps.
 type OwnershipError = plan.OwnershipError
+
+// NotFoundError says that an app has no record.
+type NotFoundError = app.NotFoundError
+
+// InputError is a refusal of input that cannot be what was meant: a stream that looks cut off, a
+// misspelt field, or a write that the server will reject.
+type InputError = validate.Error
+
+// RenderError says that Helm or kustomize is missing or has failed.
+type RenderError = source.RenderError
+
+// MissingValuesError says that a rollback needs masked values which the cluster no longer has.
+type MissingValuesError = revision.MissingValuesError
 
 // LockedError says that another run holds the app's lock.
 type LockedError struct {
@@ -40,24 +56,4 @@ func (e *LockedError) awaited() string {
 
 func (e *LockedError) after(waited time.Duration) error {
 	return &LockedError{Name: e.Name, Namespace: e.Namespace, Waited: waited}
-}
-
-// NotFoundError says that an app has no record.
-type NotFoundError struct {
-	Name, Namespace string
-	// Elsewhere has the other namespaces in which an app has this name, where those were looked up.
-	Elsewhere []string
-}
-
-func (e *NotFoundError) Error() string {
-	text := e.Brief() + ": "
-	if len(e.Elsewhere) > 0 {
-		text += fmt.Sprintf(" (hint: found app '%s' in other namespaces: %s)", e.Name, strings.Join(e.Elsewhere, ", "))
-	}
-	return text
-}
-
-// Brief returns the error without hints.
-func (e *NotFoundError) Brief() string {
-	return fmt.Sprintf("App '%s' (namespace: %s) does not exist", e.Name, e.Namespace)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/davit-deploy/davit/pkg/input"
 	"github.com/davit-deploy/davit/pkg/live"
 	"github.com/davit-deploy/davit/pkg/parallel"
 	"github.com/davit-deploy/davit/pkg/prepare"
@@ -35,13 +36,13 @@ func (r Request) previewed() []*resource.Object {
 func (p *Plan) groupInput(ctx context.Context) ([]*resource.Object, error) {
 	group := p.request.Group
 	inputs, err := parallel.Map(group.Inputs, func(path string) ([]*resource.Object, error) {
-		in, err := Request{Files: []string{path}, AllowEmpty: true}.read(ctx)
-		return in.objects, err
+		in, err := input.Sources{Files: []string{path}, AllowEmpty: true}.Read(ctx)
+		return in.Objects, err
 	})
 	if err != nil {
 		return nil, err
 	}
-	kinds := live.NewKinds(p.snapshot.Kinds.Catalog, slices.Concat(p.input.objects, slices.Concat(inputs...)))
+	kinds := live.NewKinds(p.snapshot.Kinds.Catalog, slices.Concat(p.input.Objects, slices.Concat(inputs...)))
 	placement := group.Placement
 	placement.Namespace = cmp.Or(placement.Namespace, p.request.Placement.Namespace, p.client.Namespace())
 	placed, err := parallel.Map(inputs, func(objects []*resource.Object) ([]*resource.Object, error) {

@@ -36,12 +36,12 @@ type namespaceLookup struct {
 
 // lookForNamespace starts to read the namespace for a new app's record. A user who may not read
 // namespaces finds out on writing whether it is missing.
-func (d deployer) lookForNamespace(ctx context.Context, found foundApp) func() namespaceLookup {
-	if !found.store.IsNew() {
+func (d deployer) lookForNamespace(ctx context.Context, found app.Found) func() namespaceLookup {
+	if !found.Store.IsNew() {
 		return func() namespaceLookup { return namespaceLookup{} }
 	}
 	get := parallel.Start(func() (*resource.Object, error) {
-		return d.client.cluster.Get(ctx, cluster.Namespaces, "", found.app.Namespace)
+		return d.client.cluster.Get(ctx, cluster.Namespaces, "", found.ID.Namespace)
 	})
 	return func() namespaceLookup {
 		namespace, err := get()
@@ -73,7 +73,7 @@ func (d deployer) checkNamespace(ctx context.Context, snapshot app.Snapshot, inp
 	case objects[at].Terminating() && !d.request.DryRun:
 		return appNamespace{}, terminatingNamespace(record.Namespace)
 	case snapshot.Store.IsNew():
-		if label, orphaned := d.client.records.OrphanedNamespace(ctx, objects[at], record.Name); orphaned {
+		if label, orphaned := d.client.apps.Records().OrphanedNamespace(ctx, objects[at], record.Name); orphaned {
 			return appNamespace{orphanedLabel: label}, nil
 		}
 	}

@@ -8,6 +8,8 @@ import (
 
 	"github.com/davit-deploy/davit/pkg/app"
 	"github.com/davit-deploy/davit/pkg/diff"
+	"github.com/davit-deploy/davit/pkg/input"
+	"github.com/davit-deploy/davit/pkg/inspect"
 	"github.com/davit-deploy/davit/pkg/live"
 	"github.com/davit-deploy/davit/pkg/mask"
 	"github.com/davit-deploy/davit/pkg/parallel"
@@ -15,6 +17,7 @@ import (
 	"github.com/davit-deploy/davit/pkg/prepare"
 	"github.com/davit-deploy/davit/pkg/readiness"
 	"github.com/davit-deploy/davit/pkg/resource"
+	"github.com/davit-deploy/davit/pkg/schema"
 )
 
 // Plan is what a deploy or a delete will do to one app. Making it has only read from the cluster.
@@ -36,26 +39,28 @@ type Plan struct {
 	client   *Client
 	workflow workflow
 	request  Request
-	input    input
-	snapshot app.Snapshot
-	raw      *plan.Plan
-	differ   diff.Differ
-	judge    readiness.Judge
-	// namespaceUID is known only for a new app.
-	namespaceUID string
+	reading
+	raw    *plan.Plan
+	differ diff.Differ
+	judge  readiness.Judge
 }
 
-// Explanation says why a plan is as it is.
-type Explanation = plan.Explanation
-
-// Reasons explain one resource, changed or not.
-type Reasons = plan.Reasons
+// reading is all that a workflow has read in order to plan.
+type reading struct {
+	input    input.Input
+	snapshot app.Snapshot
+	// schemas are the server's. A delete has none.
+	schemas *schema.Source
+	// namespaceUID is known only for a new app.
+	namespaceUID string
+	warnings     []string
+}
 
 // newPlan hands what a workflow has read to the planner, and has the result checked and guarded.
-func (c *Client) newPlan(ctx context.Context, w workflow, request Request, snapshot app.Snapshot, in input, planning *plan.Request) (*Plan, error) {
-	p, err := c.build(ctx, w, request, snapshot, in, planning)
+func (c *Client) newPlan(ctx context.Context, w workflow, request Request, read reading, planning *plan.Request) (*Plan, error) {
+	p, err := c.build(ctx, w, request, read, planning)
 	if conflict, ok := errors.AsType[*OwnershipError](err); ok {
-		conflict.Apps = c.appsByLabel(ctx, c.resolve(request.App).Namespace)
+		conflict.Apps = c.appsByLabel(ctx, c.apps.Resolve(request.App).Namespace)
 	}
 	if err == nil {
 		err = w.check(p)
@@ -66,7 +71,7 @@ func (c *Client) newPlan(ctx context.Context, w workflow, request Request, snaps
 	if err == nil {
 		err = p.planStuckPods(ctx)
 	}
-	if err != nil && c.overtaken(ctx, request.App, snapshot.Store) {
+	if err != nil && c.overtaken(ctx, request.App, read.snapshot.Store) {
 		return nil, errOvertaken
 	}
 	if err != nil {
@@ -76,40 +81,41 @@ func (c *Client) newPlan(ctx context.Context, w workflow, request Request, snaps
 	return p, nil
 }
 
-func (c *Client) build(ctx context.Context, w workflow, request Request, snapshot app.Snapshot, in input, planning *plan.Request) (*Plan, error) {
-	masker, err := newMasker(snapshot.Store, in.config)
+func (c *Client) build(ctx context.Context, w workflow, request Request, read reading, planning *plan.Request) (*Plan, error) {
+	in := read.input
+	snapshot := read.snapshot
+	masker, err := app.NewMasker(snapshot.Store, in.Config)
 	if err != nil {
 		return nil, err
 	}
-	masker.Learn(slices.Concat(in.objects, snapshot.Labelled.Objects, snapshot.Named)...)
+	masker.Learn(slices.Concat(in.Objects, snapshot.Labelled.Objects, snapshot.Named)...)
 	planning.Options = request.Options
-	planning.Differ = diff.Differ{Config: in.config, Masker: masker, Others: request.Others, AgainstLive: request.AgainstLive}
-	planning.Judge = readiness.Judge{Rules: in.config.WaitRules, CustomResources: request.WaitCustomResources, IgnoreFailingAPIServices: request.IgnoreFailingAPIs}
+	planning.Differ = diff.Differ{Config: in.Config, Masker: masker, Others: request.Others, AgainstLive: request.AgainstLive}
+	planning.Judge = readiness.Judge{Rules: in.Config.WaitRules, CustomResources: request.WaitCustomResources, IgnoreFailingAPIServices: request.IgnoreFailingAPIs}
 	planning.Labelled = snapshot.Labelled.Objects
 	planning.Belongs = snapshot.Labelled.Matches
 	planning.Named = snapshot.Named
 	planning.Fingerprints = snapshot.Inventory.Fingerprints
 	planning.VersionsInUse = snapshot.VersionsInUse()
 	planning.Record = snapshot.Store.RecordKeys()
-	raw, err := c.buildWithFacts(ctx, planning, snapshot.Kinds.Catalog, in.schemas)
+	raw, err := live.BuildPlan(ctx, c.cluster, planning, snapshot.Kinds.Catalog, read.schemas)
 	if err != nil {
 		return nil, err
 	}
-	raw.Notes = append(raw.Notes, in.notes...)
+	raw.Notes = append(raw.Notes, in.Notes...)
 	changes, err := parallel.Map(raw.Changes, func(change *plan.RawChange) (*plan.Change, error) { return raw.Masked(change), nil })
 	return &Plan{
-		App:      c.resolve(request.App),
+		App:      c.apps.Resolve(request.App),
 		Deleting: planning.Deleting,
 		Partial:  raw.Partial,
 		Changes:  changes,
-		Warnings: slices.Concat(in.warnings, snapshot.Warnings(), raw.Warnings),
-		Notices:  slices.Concat(snapshot.Store.Record().Notices(c.cluster.Now()), in.notices),
+		Warnings: slices.Concat(in.Warnings, read.warnings, snapshot.Warnings(), raw.Warnings),
+		Notices:  slices.Concat(snapshot.Store.Record().Notices(c.cluster.Now()), in.Notices),
 		Masker:   masker,
 		client:   c,
 		workflow: w,
 		request:  request,
-		input:    in,
-		snapshot: snapshot,
+		reading:  read,
 		raw:      raw,
 		differ:   planning.Differ,
 		judge:    planning.Judge,
@@ -118,7 +124,7 @@ func (c *Client) build(ctx context.Context, w workflow, request Request, snapsho
 
 // appsByLabel names the apps that the user may see. For the others, an error gives the label.
 func (c *Client) appsByLabel(ctx context.Context, namespace string) map[resource.Label]string {
-	records, _ := c.records.Visible(ctx, namespace)
+	records, _ := c.apps.Records().Visible(ctx, namespace)
 	apps := map[resource.Label]string{}
 	for _, record := range records {
 		apps[record.Label()] = fmt.Sprintf("'%s' namespace: %s", record.Name, record.Namespace)
@@ -138,7 +144,7 @@ func (p *Plan) Explain() (Explanation, error) { return p.raw.Explain() }
 
 // Inventory returns what the app will use once the plan is applied.
 func (p *Plan) Inventory() Inventory {
-	return newInventory(p.App, p.snapshot.Store, p.snapshot.Planned(p.raw))
+	return inspect.NewInventory(p.App, p.snapshot.Store, p.snapshot.Planned(p.raw))
 }
 
 // Metadata returns the JSON of the app's record, with the namespaces and kinds that it will use.
@@ -148,5 +154,5 @@ func (p *Plan) Metadata() []byte {
 
 // CheckAllowed fails if the input has resources outside the allowance.
 func (p *Plan) CheckAllowed(allowance prepare.Allowance) error {
-	return allowance.Check(p.request.selected(p.input.objects), p.request.Placement)
+	return allowance.Check(p.request.selected(p.input.Objects), p.request.Placement)
 }

@@ -10,35 +10,17 @@ import (
 	"github.com/davit-deploy/davit/pkg/outputs"
 )
 
-// Label returns the selector of an app's resources.
-func (c *Client) Label(ctx context.Context, a App) (string, error) {
-	store, err := c.findExisting(ctx, a)
-	if err != nil {
-		return "", err
-	}
-	return store.Selector().String(), nil
-}
-
-// History returns an app's changes, newest first. A label app has none.
-func (c *Client) History(ctx context.Context, a App) ([]app.Entry, error) {
-	store, err := c.findExisting(ctx, a)
-	if err != nil {
-		return nil, err
-	}
-	return store.History(ctx)
-}
-
 // Forget deletes changes from an app's history.
 func (c *Client) Forget(ctx context.Context, entries []app.Entry) error {
-	return c.records.DeleteEntries(ctx, entries)
+	return c.apps.Records().DeleteEntries(ctx, entries)
 }
 
 // Rename moves an app's record, with all that is kept beside it, to another name or
 // namespace; an empty one stays. Confirm, if not nil, is asked before anything is written.
 // The returned notices tell what could not be moved along.
 func (c *Client) Rename(ctx context.Context, from App, name, namespace string, confirm func(from, to App) error) (notices []string, err error) {
-	from = c.resolve(from)
-	found, err := c.find(ctx, from)
+	from = c.apps.Resolve(from)
+	found, err := c.apps.Find(ctx, from)
 	if absent, ok := errors.AsType[*NotFoundError](err); ok {
 		return nil, errors.New(absent.Brief())
 	}
@@ -67,7 +49,7 @@ func (c *Client) Rename(ctx context.Context, from App, name, namespace string, c
 
 // checkNameFree accepts a copy of the same app, which an interrupted rename leaves.
 func (c *Client) checkNameFree(ctx context.Context, old, renamed app.Record) error {
-	other, err := c.records.Find(ctx, renamed.Namespace, renamed.Name)
+	other, err := c.apps.Records().Find(ctx, renamed.Namespace, renamed.Name)
 	if err != nil && !renamed.Suffixed() {
 		return err
 	}

@@ -1,27 +1,17 @@
 package deploy
 
 import (
-	"context"
-	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/davit-deploy/davit/pkg/config"
-	"github.com/davit-deploy/davit/pkg/live"
-	"github.com/davit-deploy/davit/pkg/manifest"
+	"github.com/davit-deploy/davit/pkg/input"
 	"github.com/davit-deploy/davit/pkg/plan"
 	"github.com/davit-deploy/davit/pkg/prepare"
 	"github.com/davit-deploy/davit/pkg/resource"
-	"github.com/davit-deploy/davit/pkg/revision"
-	"github.com/davit-deploy/davit/pkg/schema"
 )
-
-// ReadOptions say how an app's resources are searched for. The zero value never takes a failure for an answer.
-type ReadOptions = live.Options
 
 // Request says what to plan. Only App and some input are needed; a delete takes no input.
 type Request struct {
@@ -81,85 +71,17 @@ func (r Request) stamps() plan.Stamps {
 	return stamps
 }
 
-// input is a request's manifests, read once however often they are planned.
-type input struct {
-	objects  []*resource.Object
-	config   *config.Config
-	warnings []string
-	files    []manifest.File
-	// schemas are the server's, for one attempt at a plan. A delete has none.
-	schemas *schema.Source
-	// packagedCRDs are those from a chart's crds/.
-	packagedCRDs []*resource.Object
-	// configs are the documents that config was compiled from.
-	configs            []*resource.Object
-	skipDefaultScoping bool
-	// rollback is set if the manifests are those of an earlier time, which notices and notes tell of.
-	rollback *rollback
-	notices  []string
-	notes    []plan.Note
-}
-
-var errEmpty = errors.New("Trying to apply empty set of resources will result in deletion of resources on cluster. " +
-	"Refusing to continue unless --dangerous-allow-empty-list-of-resources is specified.")
-
-// read returns all of the input but a chart.
-func (r Request) read(ctx context.Context) (input, error) {
-	files, err := r.readFiles(ctx)
-	if err != nil {
-		return input{}, err
+func (r Request) sources() input.Sources {
+	return input.Sources{
+		Files:              r.Files,
+		Stdin:              r.Stdin,
+		Objects:            r.Objects,
+		Unstructured:       r.Unstructured,
+		Chart:              r.Chart,
+		Kustomizations:     r.Kustomizations,
+		AllowEmpty:         r.AllowEmpty,
+		SkipDefaultScoping: r.SkipDefaultScoping,
 	}
-	return r.inputOf(files)
-}
-
-// inputOf joins manifests with the request's objects, and takes out the Config.
-func (r Request) inputOf(files *manifest.Input) (input, error) {
-	inMemory, err := r.inMemory()
-	if err != nil {
-		return input{}, err
-	}
-	documents := slices.Concat(files.Objects(), inMemory)
-	objects, cfg, err := config.Extract(documents)
-	if err != nil {
-		return input{}, err
-	}
-	objects, err = prepare.Validate(objects)
-	if err != nil {
-		return input{}, err
-	}
-	if len(objects) == 0 && !r.AllowEmpty {
-		return input{}, errEmpty
-	}
-	return input{
-		objects:            objects,
-		config:             cfg,
-		warnings:           slices.Concat(files.Warnings, cfg.Warnings),
-		files:              files.Files,
-		configs:            revision.Manifests{Objects: documents}.Configs(),
-		skipDefaultScoping: r.SkipDefaultScoping,
-	}, nil
-}
-
-// inMemory returns copies of the caller's objects that hold only the values of a resource.Tree.
-func (r Request) inMemory() ([]*resource.Object, error) {
-	given := slices.Clone(r.Objects)
-	for i, obj := range r.Unstructured {
-		if obj == nil {
-			return nil, fmt.Errorf("Expected Unstructured[%d] to be an object, but it is nil", i)
-		}
-		given = append(given, resource.New(obj.Object, resource.Origin{Source: fmt.Sprintf("Unstructured[%d]", i)}))
-	}
-	for i, obj := range given {
-		if obj == nil {
-			return nil, fmt.Errorf("Expected Objects[%d] to be an object, but it is nil", i)
-		}
-		plain, err := resource.FromValue(obj.Tree(), obj.Origin())
-		if err != nil {
-			return nil, fmt.Errorf("Reading %s: %w", obj, err)
-		}
-		given[i] = plain
-	}
-	return given, nil
 }
 
 // selected returns the objects that the request's filter keeps.

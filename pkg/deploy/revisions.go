@@ -57,18 +57,18 @@ func (r *run) beginRevision(recording app.Recording) {
 		}
 		described.Time = started
 		described.Partial = p.Partial
-		if back := p.input.rollback; back != nil {
+		if back := p.input.Rollback; back != nil {
 			described.Rollback = true
-			described.RollbackTo = back.to
+			described.RollbackTo = back.To
 		}
 		return described.WithChanges(p.Changes)
 	}
 	r.revisions.Begin(r.underLock(recording), opened, describe, revision.Deployed{
 		Plan:               p.raw,
-		Input:              p.input.objects,
-		Configs:            p.input.configs,
+		Input:              p.input.Objects,
+		Configs:            p.input.Configs,
 		Unread:             p.snapshot.Unread(),
-		SkipDefaultScoping: p.input.skipDefaultScoping,
+		SkipDefaultScoping: p.input.SkipDefaultScoping,
 		Label:              opened.Label(),
 		Masker:             p.Masker,
 	})
@@ -125,8 +125,8 @@ func (r *run) refreshRevisions(opening app.Opening) closingStep {
 // intent returns what 'status' and the next plan need to know of a run. A partial run without Config keeps the app's.
 func (r *run) intent(state app.State) *app.Intent {
 	p := r.plan
-	intent := app.Intent{Others: string(cmp.Or(p.differ.Others, rebase.KeepOthers))}.WithConfigs(p.input.configs)
-	if (p.Partial || p.Deleting) && len(p.input.configs) == 0 {
+	intent := app.Intent{Others: string(cmp.Or(p.differ.Others, rebase.KeepOthers))}.WithConfigs(p.input.Configs)
+	if (p.Partial || p.Deleting) && len(p.input.Configs) == 0 {
 		if p.snapshot.Inventory.Intent == nil {
 			return nil
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/davit-deploy/davit/pkg/cluster"
 	"github.com/davit-deploy/davit/pkg/execute"
 	"github.com/davit-deploy/davit/pkg/guard"
+	"github.com/davit-deploy/davit/pkg/inspect"
 	"github.com/davit-deploy/davit/pkg/live"
 	"github.com/davit-deploy/davit/pkg/logs"
 	"github.com/davit-deploy/davit/pkg/outputs"
@@ -84,9 +85,9 @@ func (r *run) opening() app.Opening {
 		Usage:   live.UsageOf(owned, p.snapshot.Planned(p.raw)),
 		Stored:  p.snapshot.Inventory,
 		Current: app.Inventory{Resources: owned, Outputs: r.outputs().Previous()},
-		Masks:   p.input.config.UserMasksJSON(),
+		Masks:   p.input.Config.UserMasksJSON(),
 		// A Config that is left out by mistake must not bring the values into the open.
-		ReplacesMasks: p.input.config.DeclaresMasks && !p.Partial,
+		ReplacesMasks: p.input.Config.DeclaresMasks && !p.Partial,
 		Publisher:     r.publisher(),
 		OnNotice:      r.notice,
 		OnLockLost:    r.onLockLost,
@@ -185,7 +186,7 @@ func (r *run) result(state app.State, recorded app.Recorded) *Result {
 	}
 	return &Result{
 		Plan:      p,
-		Inventory: newInventory(p.App, p.snapshot.Store, state.Inventory.Resources),
+		Inventory: inspect.NewInventory(p.App, p.snapshot.Store, state.Inventory.Resources),
 		Metadata:  recorded.Metadata,
 		Outputs:   state.Inventory.Outputs,
 		NotReady:  notReady,

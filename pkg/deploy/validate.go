@@ -3,21 +3,18 @@ package deploy
 import (
 	"context"
 
+	"github.com/davit-deploy/davit/pkg/app"
 	"github.com/davit-deploy/davit/pkg/execute"
 	"github.com/davit-deploy/davit/pkg/resource"
 	"github.com/davit-deploy/davit/pkg/schema"
 	"github.com/davit-deploy/davit/pkg/validate"
 )
 
-// InputError is a refusal of input that cannot be what was meant: a stream that looks cut off, a
-// misspelt field, or a write that the server will reject.
-type InputError = validate.Error
-
 // openSchemas returns the server's schemas. A new app writes all of its input, so those are loaded
 // at once, while the cluster is read.
-func (d deployer) openSchemas(ctx context.Context, found foundApp, input []*resource.Object) *schema.Source {
+func (d deployer) openSchemas(ctx context.Context, found app.Found, input []*resource.Object) *schema.Source {
 	schemas := schema.NewSource(d.client.cluster, schema.DefaultCacheDir())
-	if found.store.IsNew() {
+	if found.Store.IsNew() {
 		validate.StartLoading(ctx, schemas, d.request.selected(input))
 	}
 	return schemas
@@ -26,7 +23,7 @@ func (d deployer) openSchemas(ctx context.Context, found foundApp, input []*reso
 // guardAndValidate guards what the plan deletes, and checks the fields of what it writes. The schemas
 // are loaded while the guard reads the cluster.
 func (p *Plan) guardAndValidate(ctx context.Context) error {
-	validate.StartLoading(ctx, p.input.schemas, validate.NeedingSchemas(p.raw))
+	validate.StartLoading(ctx, p.schemas, validate.NeedingSchemas(p.raw))
 	if err := p.guard(ctx); err != nil {
 		return err
 	}
@@ -39,7 +36,7 @@ func (p *Plan) guardAndValidate(ctx context.Context) error {
 // checkFields reads the rest of a group's input only if it finds something: another app of the group
 // may bring a newer CRD than the server has yet.
 func (p *Plan) checkFields(ctx context.Context) (validate.Findings, error) {
-	findings, err := validate.Fields(ctx, p.raw, p.Masker, p.input.schemas, nil)
+	findings, err := validate.Fields(ctx, p.raw, p.Masker, p.schemas, nil)
 	if p.request.Group == nil || err == nil && len(findings.Notes) == 0 {
 		return findings, err
 	}
@@ -47,7 +44,7 @@ func (p *Plan) checkFields(ctx context.Context) (validate.Findings, error) {
 	if groupErr != nil {
 		return findings, err // the other app's own deploy reports what is wrong with its input
 	}
-	return validate.Fields(ctx, p.raw, p.Masker, p.input.schemas, others)
+	return validate.Fields(ctx, p.raw, p.Masker, p.schemas, others)
 }
 
 // CheckRejections fails with an *InputError if the server is known to reject a part of the plan, unless

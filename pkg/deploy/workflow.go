@@ -68,6 +68,6 @@ func (c *Client) checkUnlocked(store app.Store, request Request) error {
 }
 
 func (c *Client) overtaken(ctx context.Context, a App, read app.Store) bool {
-	now, err := c.find(ctx, a)
+	now, err := c.apps.Find(ctx, a)
 	return err == nil && !now.Record().Spec.LastChange.StartedAt.Equal(read.Record().Spec.LastChange.StartedAt)
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
-// Compare returns what differs between the manifests of two revisions.
-func Compare(after, before Manifests) []*plan.RawChange {
+// compare returns what differs between the manifests of two revisions.
+func compare(after, before Manifests) []*plan.RawChange {
 	changes := plan.Compare(after.comparable(), before.comparable())
 	return slices.DeleteFunc(changes, func(change *plan.RawChange) bool { return change.Op == plan.Noop })
 }

@@ -75,8 +75,8 @@ func (d Deployed) manifests(objects []*resource.Object, versions []plan.Version)
 	return Manifests{Settings: settings, Objects: withoutLabels(objects, d.Label)}.Masked(d.Masker)
 }
 
-// FromLive returns the manifests of an app as its resources recorded them.
-func FromLive(owned []*resource.Object, label resource.Label, masker *mask.Masker) Manifests {
+// fromLive returns the manifests of an app as its resources recorded them.
+func fromLive(owned []*resource.Object, label resource.Label, masker *mask.Masker) Manifests {
 	versions := plan.NewestVersions(owned)
 	return Deployed{Label: label, Masker: masker}.manifests(reconstructAll(plan.Current(owned, versions)), versions)
 }

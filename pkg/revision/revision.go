@@ -121,8 +121,8 @@ func ResultOf(record app.Record, now time.Time) Result {
 	return Succeeded
 }
 
-// Find returns the revision with this number.
-func Find(revisions []Revision, number int) (Revision, error) {
+// find returns the revision with this number.
+func find(revisions []Revision, number int) (Revision, error) {
 	if at := slices.IndexFunc(revisions, func(r Revision) bool { return r.Number == number }); at >= 0 {
 		return revisions[at], nil
 	}
@@ -134,14 +134,4 @@ func Find(revisions []Revision, number int) (Revision, error) {
 		return Revision{}, fmt.Errorf("There is no revision %d, as none is stored", number)
 	}
 	return Revision{}, fmt.Errorf("There is no revision %d (stored: %s)", number, strings.Join(numbers, ", "))
-}
-
-// LastGood returns the newest successful revision before the latest. The revisions are oldest first.
-func LastGood(revisions []Revision) (Revision, bool) {
-	for i := len(revisions) - 2; i >= 0; i-- {
-		if revisions[i].Result == Succeeded {
-			return revisions[i], true
-		}
-	}
-	return Revision{}, false
 }

@@ -1,4 +1,4 @@
-package deploy
+package inspect
 
 import (
 	"context"
@@ -25,11 +25,12 @@ type Inventory struct {
 	Resources      []resource.Ref       `json:"resources"`
 }
 
-func newInventory(a App, store app.Store, resources []resource.Ref) Inventory {
+// NewInventory returns the inventory of an app with these resources.
+func NewInventory(id app.ID, store app.Store, resources []resource.Ref) Inventory {
 	usage := live.UsageOf(resources)
 	return Inventory{
-		App:            a.Name,
-		Namespace:      a.Namespace,
+		App:            id.Name,
+		Namespace:      id.Namespace,
 		Label:          store.Selector().String(),
 		UsedNamespaces: usage.Namespaces,
 		UsedGroupKinds: usage.Kinds,
@@ -39,24 +40,24 @@ func newInventory(a App, store app.Store, resources []resource.Ref) Inventory {
 
 // Inventory lists the metadata of the kinds that the app's record names. For kinds that the user
 // may not list it goes by the inventory that the last deploy stored, and fails if there is none.
-func (c *Client) Inventory(ctx context.Context, a App, options ReadOptions) (Inventory, error) {
-	found, err := c.openExisting(ctx, a, options)
+func (r Reader) Inventory(ctx context.Context, id app.ID, options live.Options) (Inventory, error) {
+	found, err := r.apps.OpenExisting(ctx, id, options)
 	if err != nil {
 		return Inventory{}, err
 	}
-	query := found.query(ctx)
+	query := found.Query(ctx)
 	query.MetadataOnly = true
 	query.Required = func(live.Location) bool {
-		_, current := found.currentInventory()
+		_, current := found.CurrentInventory()
 		return !current
 	}
-	result, _, err := found.list(ctx, query)
+	result, _, err := found.List(ctx, query)
 	if err != nil {
 		return Inventory{}, err
 	}
 	resources := live.Refs(slices.DeleteFunc(result.Objects, (*resource.Object).Transient)...)
 	if len(result.Unreadable) > 0 {
-		stored, err := found.inventory()
+		stored, err := found.Inventory()
 		if err != nil {
 			return Inventory{}, err
 		}
@@ -64,13 +65,13 @@ func (c *Client) Inventory(ctx context.Context, a App, options ReadOptions) (Inv
 		resources = append(resources, missed...)
 		slices.SortFunc(resources, resource.Ref.Compare)
 	}
-	return newInventory(found.app, found.store, resources), nil
+	return NewInventory(found.ID, found.Store, resources), nil
 }
 
 // Outputs returns an app's outputs as its last deploy left them or, if that stored none, as they are now.
 // Sensitive ones come without their value.
-func (c *Client) Outputs(ctx context.Context, a App) ([]app.Output, error) {
-	store, err := c.findExisting(ctx, a)
+func (r Reader) Outputs(ctx context.Context, id app.ID) ([]app.Output, error) {
+	store, err := r.apps.FindExisting(ctx, id)
 	if err != nil {
 		return nil, err
 	}
@@ -78,15 +79,15 @@ func (c *Client) Outputs(ctx context.Context, a App) ([]app.Output, error) {
 	if err != nil || stored.Current(store.Record()) {
 		return stored.Outputs, err
 	}
-	catalog, err := c.cluster.Discover(ctx)
+	catalog, err := r.cluster.Discover(ctx)
 	if err != nil {
 		return nil, err
 	}
-	found, err := c.reopen(a, store, catalog, stored, ReadOptions{}).withAPIs(ctx, live.Usage{})
+	found, err := r.apps.Reopen(id, store, catalog, stored, live.Options{}).WithAPIs(ctx, live.Usage{})
 	if err != nil {
 		return nil, err
 	}
-	result, masker, err := found.list(ctx, found.query(ctx))
+	result, masker, err := found.List(ctx, found.Query(ctx))
 	if err != nil {
 		return nil, err
 	}
@@ -94,12 +95,12 @@ func (c *Client) Outputs(ctx context.Context, a App) ([]app.Output, error) {
 }
 
 // Reveal reads an output's value, sensitive or not, from the live resource with the client's own rights.
-func (c *Client) Reveal(ctx context.Context, output app.Output) (app.Output, error) {
-	catalog, err := c.cluster.Discover(ctx)
+func (r Reader) Reveal(ctx context.Context, output app.Output) (app.Output, error) {
+	catalog, err := r.cluster.Discover(ctx)
 	if err != nil {
 		return output, err
 	}
-	obj, err := c.getter(live.NewKinds(catalog, nil)).Get(ctx, output.Resource)
+	obj, err := live.Getter{Cluster: r.cluster, Kinds: live.NewKinds(catalog, nil)}.Get(ctx, output.Resource)
 	if err != nil {
 		return output, fmt.Errorf("Getting resource %s: %w", output.Resource, cluster.Describe(err))
 	}

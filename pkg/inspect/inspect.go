@@ -1,4 +1,4 @@
-package deploy
+package inspect
 
 import (
 	"context"
@@ -7,11 +7,9 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/davit-deploy/davit/pkg/app"
-	"github.com/davit-deploy/davit/pkg/config"
 	"github.com/davit-deploy/davit/pkg/live"
 	"github.com/davit-deploy/davit/pkg/logs"
 	"github.com/davit-deploy/davit/pkg/mask"
-	"github.com/davit-deploy/davit/pkg/plan"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
@@ -23,40 +21,21 @@ type Inspection struct {
 	Warnings []string
 }
 
-// InspectOptions narrow an inspection.
-type InspectOptions struct {
+// ReadOptions say how an app's resources are searched for.
+type ReadOptions = live.Options
+
+// Options narrow an inspection.
+type Options struct {
 	ReadOptions
 	Filter *resource.Filter
 	// Kinds, if set, are the only ones searched.
 	Kinds []resource.GroupKind
 }
 
-// openExisting is open for the commands that only read.
-func (c *Client) openExisting(ctx context.Context, a App, options ReadOptions) (foundApp, error) {
-	found, err := c.open(ctx, a, c.findExisting, options)
-	if err != nil {
-		return foundApp{}, err
-	}
-	return found.withAPIs(ctx, live.Usage{})
-}
-
-// list returns each object once, sorted, and a masker that knows their secret values.
-func (f foundApp) list(ctx context.Context, query live.Query) (live.Result, *mask.Masker, error) {
-	masker, err := newMasker(f.store, config.Default())
-	if err != nil {
-		return live.Result{}, nil, err
-	}
-	result, err := f.lister.List(ctx, query)
-	result.Objects = plan.Distinct(result.Objects)
-	slices.SortFunc(result.Objects, func(a, b *resource.Object) int { return a.Ref().Compare(b.Ref()) })
-	masker.Learn(result.Objects...)
-	return result, masker, err
-}
-
 // Inspect searches every kind for an app's objects, and masks their secret values. It fails if a
 // kind that the app uses cannot be listed.
-func (c *Client) Inspect(ctx context.Context, a App, options InspectOptions) (Inspection, error) {
-	inspection, err := c.InspectUnmasked(ctx, a, options)
+func (r Reader) Inspect(ctx context.Context, id app.ID, options Options) (Inspection, error) {
+	inspection, err := r.InspectUnmasked(ctx, id, options)
 	if err != nil {
 		return Inspection{}, err
 	}
@@ -69,61 +48,55 @@ func (c *Client) Inspect(ctx context.Context, a App, options InspectOptions) (In
 }
 
 // InspectUnmasked is Inspect with the secret values. Do not print or store its objects.
-func (c *Client) InspectUnmasked(ctx context.Context, a App, options InspectOptions) (Inspection, error) {
-	found, err := c.openExisting(ctx, a, options.ReadOptions)
+func (r Reader) InspectUnmasked(ctx context.Context, id app.ID, options Options) (Inspection, error) {
+	found, err := r.apps.OpenExisting(ctx, id, options.ReadOptions)
 	if err != nil {
 		return Inspection{}, err
 	}
-	query := found.query(ctx)
+	query := found.Query(ctx)
 	query.AllKinds = true
 	query.OnlyKinds = options.Kinds
-	result, masker, err := found.list(ctx, query)
+	result, masker, err := found.List(ctx, query)
 	objects := slices.DeleteFunc(result.Objects, func(obj *resource.Object) bool { return !options.Filter.Matches(obj) })
 	return Inspection{Objects: objects, Masker: masker, Warnings: result.Warnings}, err
 }
 
 // AllMetadataUnmasked returns the metadata of every object on the cluster that the user may list.
 // Annotations can hold secret values.
-func (c *Client) AllMetadataUnmasked(ctx context.Context) (Inspection, error) {
-	everything := func(context.Context, App) (app.Store, error) { return app.NewLabelStore(labels.Everything()), nil }
-	found, err := c.open(ctx, App{}, everything, ReadOptions{})
+func (r Reader) AllMetadataUnmasked(ctx context.Context) (Inspection, error) {
+	everything := func(context.Context, app.ID) (app.Store, error) { return app.NewLabelStore(labels.Everything()), nil }
+	found, err := r.apps.Open(ctx, app.ID{}, everything, live.Options{})
 	if err != nil {
 		return Inspection{}, err
 	}
-	if err := found.catalog.FailureIn(func(string) bool { return true }); err != nil {
+	if err := found.Catalog.FailureIn(func(string) bool { return true }); err != nil {
 		return Inspection{}, err
 	}
-	query := found.query(ctx)
+	query := found.Query(ctx)
 	query.MetadataOnly = true
-	result, masker, err := found.list(ctx, query)
+	result, masker, err := found.List(ctx, query)
 	if len(result.Unreadable) > 0 {
 		result.Warnings = append(result.Warnings, "You may not list every kind in every namespace, so some resources are not counted")
 	}
 	return Inspection{Objects: result.Objects, Masker: masker, Warnings: result.Warnings}, err
 }
 
-// LogOptions select the logs of an app's Pods.
-type LogOptions = logs.Options
-
-// LogLine is a line of a container's log with its prefix, or a remark on that log.
-type LogLine = logs.Line
-
 // Logs calls show, one call at a time, with each line. Values that the app masks are hidden.
-func (c *Client) Logs(ctx context.Context, a App, options LogOptions, show func(LogLine)) error {
-	found, err := c.openExisting(ctx, a, ReadOptions{})
+func (r Reader) Logs(ctx context.Context, id app.ID, options logs.Options, show func(logs.Line)) error {
+	found, err := r.apps.OpenExisting(ctx, id, live.Options{})
 	if err != nil {
 		return err
 	}
 	// The app's other objects are read only to learn their masked values, as far as the user may see them.
-	query := found.query(ctx)
+	query := found.Query(ctx)
 	query.AllKinds = query.Expected.Kinds == nil
 	query.Expected = query.Expected.Join(live.Usage{Kinds: []resource.GroupKind{resource.Pod, resource.Secret}})
 	query.Required = func(at live.Location) bool { return at.Kind == resource.Pod }
-	result, masker, err := found.list(ctx, query)
+	result, masker, err := found.List(ctx, query)
 	if err != nil {
 		return err
 	}
 	scope := live.Scope{Namespaces: query.Namespaces, PerNamespace: result.PerNamespace}
-	source := logs.Source{Cluster: c.cluster, Selector: query.Selector, Scope: scope, Masker: masker}
+	source := logs.Source{Cluster: r.cluster, Selector: query.Selector, Scope: scope, Masker: masker}
 	return logs.Show(ctx, source, result.Objects, options, show)
 }

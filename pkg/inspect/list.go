@@ -1,4 +1,4 @@
-package deploy
+package inspect
 
 import (
 	"cmp"
@@ -37,41 +37,41 @@ type ListOptions struct {
 }
 
 // List returns apps sorted by namespace and name, and a warning for each record that is damaged.
-func (c *Client) List(ctx context.Context, options ListOptions) (apps []Listed, warnings []string, err error) {
-	records, warnings, err := c.listRecords(ctx, options)
+func (r Reader) List(ctx context.Context, options ListOptions) (apps []Listed, warnings []string, err error) {
+	records, warnings, err := r.listRecords(ctx, options)
 	if err != nil {
 		return nil, nil, err
 	}
 	apps = make([]Listed, len(records))
 	var unsummarized []*Listed
 	for i, record := range records {
-		apps[i] = Listed{Record: record, Namespaces: record.Usage().Namespaces, Abandoned: record.Abandoned(c.cluster.Now())}
+		apps[i] = Listed{Record: record, Namespaces: record.Usage().Namespaces, Abandoned: record.Abandoned(r.cluster.Now())}
 		if summary, current := record.Summary(); current {
 			apps[i].Summary = &summary
 		} else if options.Exact {
 			unsummarized = append(unsummarized, &apps[i])
 		}
 	}
-	if err := c.summarize(ctx, unsummarized); err != nil {
+	if err := r.summarize(ctx, unsummarized); err != nil {
 		return nil, nil, err
 	}
 	return apps, warnings, nil
 }
 
 // namespaceOf returns "" for all.
-func (c *Client) namespaceOf(options ListOptions) string {
+func (r Reader) namespaceOf(options ListOptions) string {
 	if options.AllNamespaces {
 		return ""
 	}
-	return cmp.Or(options.Namespace, c.Namespace())
+	return cmp.Or(options.Namespace, r.cluster.Namespace())
 }
 
-func (c *Client) listRecords(ctx context.Context, options ListOptions) (records []app.Record, warnings []string, err error) {
+func (r Reader) listRecords(ctx context.Context, options ListOptions) (records []app.Record, warnings []string, err error) {
 	selector, err := labels.ValidatedSelectorFromSet(options.Labels)
 	if err != nil {
 		return nil, nil, err
 	}
-	records, damaged, err := c.records.List(ctx, c.namespaceOf(options), selector.String())
+	records, damaged, err := r.apps.Records().List(ctx, r.namespaceOf(options), selector.String())
 	for _, damage := range damaged {
 		warnings = append(warnings, damage.Error())
 	}
@@ -79,11 +79,11 @@ func (c *Client) listRecords(ctx context.Context, options ListOptions) (records 
 }
 
 // summarize fills in what the records do not say, from the apps' resources.
-func (c *Client) summarize(ctx context.Context, apps []*Listed) error {
+func (r Reader) summarize(ctx context.Context, apps []*Listed) error {
 	if len(apps) == 0 {
 		return nil
 	}
-	catalog, err := c.cluster.Discover(ctx)
+	catalog, err := r.cluster.Discover(ctx)
 	if err != nil {
 		return err
 	}
@@ -91,7 +91,7 @@ func (c *Client) summarize(ctx context.Context, apps []*Listed) error {
 	for i, listed := range apps {
 		records[i] = listed.Record
 	}
-	results, err := app.ListMany(ctx, live.Lister{Cluster: c.cluster}, live.Query{Catalog: catalog, MetadataOnly: true}, records)
+	results, err := app.ListMany(ctx, live.Lister{Cluster: r.cluster}, live.Query{Catalog: catalog, MetadataOnly: true}, records)
 	if err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-package deploy
+package inspect
 
 import (
 	"context"
@@ -11,47 +11,44 @@ import (
 	"github.com/davit-deploy/davit/pkg/status"
 )
 
-// Status is an app's health, drift and last deploy.
-type Status = status.App
-
 // A status says what it could not read, and does not fail for it.
-var statusReads = ReadOptions{IgnoreFailingAPIs: true}
+var statusReads = live.Options{IgnoreFailingAPIs: true}
 
 func nothingRequired(live.Location) bool { return false }
 
 // Status judges one app without its manifests. It only reads.
-func (c *Client) Status(ctx context.Context, a App) (Status, error) {
-	found, err := c.openExisting(ctx, a, statusReads)
+func (r Reader) Status(ctx context.Context, id app.ID) (status.App, error) {
+	found, err := r.apps.OpenExisting(ctx, id, statusReads)
 	if err != nil {
-		return Status{}, err
+		return status.App{}, err
 	}
-	query := found.query(ctx)
+	query := found.Query(ctx)
 	query.Required = nothingRequired
 	list := func(only []resource.GroupKind) ([]live.Result, error) {
-		result, err := found.lister.List(ctx, query.Only(only))
+		result, err := found.Lister.List(ctx, query.Only(only))
 		return []live.Result{result}, err
 	}
 	inventories := func() ([]app.Inventory, error) {
-		inventory, err := found.inventory()
+		inventory, err := found.Inventory()
 		return []app.Inventory{inventory}, err
 	}
-	subjects := []status.Subject{{Name: found.app.Name, Namespace: found.app.Namespace, Record: found.store.Record()}}
-	statuses, err := c.check(ctx, subjects, found.catalog, inventories, list)
+	subjects := []status.Subject{{Name: found.ID.Name, Namespace: found.ID.Namespace, Record: found.Store.Record()}}
+	statuses, err := r.check(ctx, subjects, found.Catalog, inventories, list)
 	if err != nil {
-		return Status{}, err
+		return status.App{}, err
 	}
 	return statuses[0], nil
 }
 
 // Statuses judges many apps with one list for each kind. It also returns a warning for each record that is damaged.
-func (c *Client) Statuses(ctx context.Context, options ListOptions) (statuses []Status, warnings []string, err error) {
-	discovered := parallel.Start(func() (*cluster.Catalog, error) { return c.cluster.Discover(ctx) })
-	records, warnings, err := c.listRecords(ctx, options)
+func (r Reader) Statuses(ctx context.Context, options ListOptions) (statuses []status.App, warnings []string, err error) {
+	discovered := parallel.Start(func() (*cluster.Catalog, error) { return r.cluster.Discover(ctx) })
+	records, warnings, err := r.listRecords(ctx, options)
 	if err != nil || len(records) == 0 {
-		return []Status{}, warnings, err
+		return []status.App{}, warnings, err
 	}
 	inventories := parallel.Start(func() ([]app.Inventory, error) {
-		return c.records.ReadInventories(ctx, c.namespaceOf(options), records)
+		return r.apps.Records().ReadInventories(ctx, r.namespaceOf(options), records)
 	})
 	catalog, err := discovered()
 	if err != nil {
@@ -59,20 +56,20 @@ func (c *Client) Statuses(ctx context.Context, options ListOptions) (statuses []
 	}
 	list := func(only []resource.GroupKind) ([]live.Result, error) {
 		query := live.Query{Catalog: catalog, Required: nothingRequired}
-		return app.ListMany(ctx, live.Lister{Options: statusReads, Cluster: c.cluster}, query.Only(only), records)
+		return app.ListMany(ctx, live.Lister{Options: statusReads, Cluster: r.cluster}, query.Only(only), records)
 	}
 	subjects := make([]status.Subject, len(records))
 	for i, record := range records {
 		subjects[i] = status.Subject{Name: record.Name, Namespace: record.Namespace, Record: record}
 	}
-	statuses, err = c.check(ctx, subjects, catalog, inventories, list)
+	statuses, err = r.check(ctx, subjects, catalog, inventories, list)
 	return statuses, warnings, err
 }
 
 // listEach returns the objects of each app: those of its own kinds, or only of these.
 type listEach func(only []resource.GroupKind) ([]live.Result, error)
 
-func (c *Client) check(ctx context.Context, subjects []status.Subject, catalog *cluster.Catalog, inventories func() ([]app.Inventory, error), list listEach) ([]Status, error) {
+func (r Reader) check(ctx context.Context, subjects []status.Subject, catalog *cluster.Catalog, inventories func() ([]app.Inventory, error), list listEach) ([]status.App, error) {
 	labelled, err := list(nil)
 	if err != nil {
 		return nil, err
@@ -86,7 +83,7 @@ func (c *Client) check(ctx context.Context, subjects []status.Subject, catalog *
 		subjects[i].Inventory = stored[i]
 	}
 	autoscalers := func(namespaces []string) (map[string][]*resource.Object, error) {
-		return live.Autoscalers(ctx, c.cluster, catalog, namespaces)
+		return live.Autoscalers(ctx, r.cluster, catalog, namespaces)
 	}
-	return status.Check(ctx, subjects, status.Reader{Children: list, Autoscalers: autoscalers}, c.cluster.Now())
+	return status.Check(ctx, subjects, status.Reader{Children: list, Autoscalers: autoscalers}, r.cluster.Now())
 }

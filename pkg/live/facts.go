@@ -1,18 +1,17 @@
-package deploy
+package live
 
 import (
 	"context"
 
 	"github.com/davit-deploy/davit/pkg/cluster"
-	"github.com/davit-deploy/davit/pkg/live"
 	"github.com/davit-deploy/davit/pkg/parallel"
 	"github.com/davit-deploy/davit/pkg/plan"
 	"github.com/davit-deploy/davit/pkg/resource"
 	"github.com/davit-deploy/davit/pkg/schema"
 )
 
-// buildWithFacts makes a plan, and makes it again if it depends on something that was not read.
-func (c *Client) buildWithFacts(ctx context.Context, planning *plan.Request, catalog *cluster.Catalog, source *schema.Source) (*plan.Plan, error) {
+// BuildPlan makes a plan, and makes it again if it depends on something that was not read.
+func BuildPlan(ctx context.Context, client *cluster.Client, planning *plan.Request, catalog *cluster.Catalog, source *schema.Source) (*plan.Plan, error) {
 	first, err := plan.Build(planning)
 	if err != nil {
 		return nil, err
@@ -22,7 +21,7 @@ func (c *Client) buildWithFacts(ctx context.Context, planning *plan.Request, cat
 		return first, nil
 	}
 	schemas := parallel.Start(func() (map[plan.Type]*schema.Kind, error) { return readSchemas(ctx, source, questions) })
-	autoscalers, err := live.Autoscalers(ctx, c.cluster, catalog, questions.AutoscalersIn)
+	autoscalers, err := Autoscalers(ctx, client, catalog, questions.AutoscalersIn)
 	if err != nil {
 		return nil, err
 	}
