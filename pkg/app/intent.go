@@ -22,6 +22,9 @@ type Intent struct {
 	Versions []plan.Version `json:"versions,omitempty"`
 	// Expendable are the resources that may go without anyone's doing, or that nothing uses.
 	Expendable []resource.Ref `json:"expendable,omitempty"`
+	// Restored are the edits by hand that the rollback of a failed deploy put back. It wrote them as
+	// its input, so the resources no longer show them as drift.
+	Restored []Edit `json:"restored,omitempty"`
 }
 
 var judgingSections = []string{"waitRules", "rebaseRules", "diffAgainstExistingFieldExclusionRules", "diffAgainstLastAppliedFieldExclusionRules"}

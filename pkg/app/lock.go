@@ -19,7 +19,8 @@ import (
 )
 
 const (
-	lockLifetime = 20 * time.Second
+	// LockLifetime is how long a lock outlasts a run that has died.
+	LockLifetime = 20 * time.Second
 	lockRenewal  = 4 * time.Second
 	// lockMargin is how long before its lock expires a run that cannot renew it stops writing.
 	lockMargin = 6 * time.Second
@@ -91,7 +92,7 @@ func (s Records) Acquire(ctx context.Context, record Record, lost func(error)) (
 	} else {
 		err = l.create(ctx)
 	}
-	if err == nil && l.remaining() < lockLifetime-lockRenewal {
+	if err == nil && l.remaining() < LockLifetime-lockRenewal {
 		err = l.write(cluster.Urgent(ctx), false, l.extend) // a busy server kept the write waiting
 	}
 	if errors.Is(err, ErrLockLost) {
@@ -113,7 +114,7 @@ func (s Records) Acquire(ctx context.Context, record Record, lost func(error)) (
 }
 
 func (l *Lock) extend(record Record) Record {
-	return record.annotated(annotationLock, compactJSON(lock{Holder: l.holder, Expires: l.records.Cluster.Now().Add(lockLifetime).UTC()}))
+	return record.annotated(annotationLock, compactJSON(lock{Holder: l.holder, Expires: l.records.Cluster.Now().Add(LockLifetime).UTC()}))
 }
 
 func (l *Lock) create(ctx context.Context) error {
@@ -130,7 +131,7 @@ func (l *Lock) create(ctx context.Context) error {
 // accept takes the reply to a write for the record. The lock's life began when that was sent.
 func (l *Lock) accept(stored *resource.Object, sent time.Time) (err error) {
 	l.record, err = parseRecord(stored)
-	l.expires.Store(new(sent.Round(0).Add(lockLifetime)))
+	l.expires.Store(new(sent.Round(0).Add(LockLifetime)))
 	return err
 }
 

@@ -50,7 +50,10 @@ func (c *Client) retry(ctx context.Context, r *request, attempt func() error) er
 		if state.firstFailure.IsZero() {
 			state.firstFailure = time.Now()
 		}
-		again := c.shouldRetry(r, &state, err) || time.Since(state.firstFailure) <= faultTimeout && remedied(ctx, err)
+		again := c.shouldRetry(r, &state, err)
+		if !again && time.Since(state.firstFailure) <= faultTimeout {
+			again = remedied(ctx, err) || quotaRemedied(ctx, r, err)
+		}
 		if !again {
 			return err
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/davit-deploy/davit/pkg/app"
 	"github.com/davit-deploy/davit/pkg/guard"
+	"github.com/davit-deploy/davit/pkg/input"
 	"github.com/davit-deploy/davit/pkg/plan"
 	"github.com/davit-deploy/davit/pkg/revision"
 	"github.com/davit-deploy/davit/pkg/source"
@@ -15,6 +16,12 @@ import (
 
 // ErrPlanChanged says that the approved plan is out of date. Nothing was written.
 var ErrPlanChanged = errors.New("Another run changed the app after the plan was made, and the plan is no longer the same. Nothing was applied")
+
+// ErrNoInput says that a request names no source of manifests, and ErrEmptyInput that its sources hold none.
+var (
+	ErrNoInput    = input.ErrNone
+	ErrEmptyInput = input.ErrEmpty
+)
 
 // RefusalError is a guard's refusal of a change that would destroy data. It wraps one of package
 // guard's errors for each danger.
@@ -52,6 +59,10 @@ func (e *LockedError) Error() string {
 
 func (e *LockedError) awaited() string {
 	return fmt.Sprintf("another run on app '%s' (namespace: %s) to finish", e.Name, e.Namespace)
+}
+
+func (e *LockedError) notice() string {
+	return fmt.Sprintf("Waiting for %s (if it has died, its lock ends within %s)", e.awaited(), app.LockLifetime)
 }
 
 func (e *LockedError) after(waited time.Duration) error {

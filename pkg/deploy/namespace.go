@@ -83,7 +83,9 @@ func (d deployer) checkNamespace(ctx context.Context, snapshot app.Snapshot, inp
 // terminatingNamespace is the name of a namespace that has to go before it can hold a record again.
 type terminatingNamespace string
 
-func (t terminatingNamespace) Error() string { return "Waiting for " + t.awaited() }
+func (t terminatingNamespace) Error() string { return t.notice() }
+
+func (t terminatingNamespace) notice() string { return "Waiting for " + t.awaited() }
 
 func (t terminatingNamespace) awaited() string {
 	return fmt.Sprintf("namespace '%s', which is being deleted, to go", string(t))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/davit-deploy/davit/pkg/app"
@@ -74,6 +75,20 @@ func (r *run) beginRevision(recording app.Recording) {
 	})
 }
 
+// withRoomForSecrets returns a context whose writes get the share of a quota that the revisions take.
+func (r *run) withRoomForSecrets(ctx context.Context, recording app.Recording) context.Context {
+	if r.revisions == nil {
+		return ctx
+	}
+	return cluster.WithSecretQuotaRemedy(ctx, r.plan.App.Namespace, sync.OnceValue(func() bool {
+		gaveWay := r.revisions.GiveWay(r.underLock(recording))
+		if gaveWay {
+			r.notice("A quota has no room for the app's Secrets beside those of its revisions, so the revisions give way")
+		}
+		return gaveWay
+	}))
+}
+
 func (r *run) underLock(recording app.Recording) context.Context {
 	return cluster.WithWriteCheck(r.bookkeeping, recording.MayWrite)
 }
@@ -131,6 +146,10 @@ func (r *run) intent(state app.State) *app.Intent {
 			return nil
 		}
 		intent = *p.snapshot.Inventory.Intent
+	}
+	intent.Restored = r.restored
+	if previous := p.snapshot.Inventory.Intent; previous != nil && (p.Partial || p.Deleting) {
+		intent.Restored = previous.RestoredOutside(p.raw)
 	}
 	return new(intent.WithState(state, p.raw.Versions()))
 }

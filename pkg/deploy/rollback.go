@@ -73,6 +73,7 @@ func (d deployer) undo(ctx context.Context, failed *run, recording app.Recording
 	}
 	failed.endRevision(failed.underLock(recording), done)
 	r := failed.next(back)
+	r.restored = p.snapshot.EditsUndone(p.raw, p.differ, done.outcomes)
 	r.beginRevision(recording)
 	result, err := d.finish(ctx, r, recording, r.execute(ctx, recording), done.err)
 	result.Plan = p

@@ -33,7 +33,9 @@ type run struct {
 	revisions   *revision.Log
 	// author waits for the user and the source. It is nil if no revision is kept.
 	author func() (Revision, error)
-	emit   func(execute.Event)
+	// restored are the edits by hand that the run puts back.
+	restored []app.Edit
+	emit     func(execute.Event)
 }
 
 func (p *Plan) newRun(options ApplyOptions) *run {
@@ -103,7 +105,8 @@ type execution struct {
 func (r *run) execute(ctx context.Context, recording app.Recording) execution {
 	executor := r.executor
 	executor.App = r.plan.executorApp(recording)
-	outcomes, err := executor.Run(cluster.WithWriteCheck(ctx, recording.MayWrite), cluster.WithWriteCheck(r.writes, recording.MayWrite))
+	writes := r.withRoomForSecrets(cluster.WithWriteCheck(r.writes, recording.MayWrite), recording)
+	outcomes, err := executor.Run(cluster.WithWriteCheck(ctx, recording.MayWrite), writes)
 	if err != nil && ctx.Err() != nil {
 		err = stoppedError(context.Cause(ctx), r.plan.Changes, outcomes)
 	}

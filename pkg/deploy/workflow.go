@@ -23,7 +23,8 @@ type workflow interface {
 // obstacle is an error that goes away by itself, such as another run's lock.
 type obstacle interface {
 	error
-	awaited() string
+	// notice says what is waited for.
+	notice() string
 	// after returns the error for having waited in vain.
 	after(time.Duration) error
 }
@@ -50,9 +51,9 @@ func planWhenFree(ctx context.Context, w workflow, request Request) (*Plan, erro
 			return p, err
 		case time.Now().After(deadline):
 			return nil, inTheWay.after(timeout)
-		case inTheWay.awaited() != announced && request.OnNotice != nil:
-			announced = inTheWay.awaited()
-			request.OnNotice("Waiting for " + announced)
+		case inTheWay.notice() != announced && request.OnNotice != nil:
+			announced = inTheWay.notice()
+			request.OnNotice(announced)
 		}
 		if err := backoff.Wait(ctx); err != nil {
 			return nil, err

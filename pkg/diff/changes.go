@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/davit-deploy/davit/pkg/resource"
@@ -12,6 +13,17 @@ type FieldChange struct {
 	Before, After any
 	// Added and Removed tell an absent side from a null one.
 	Added, Removed bool
+}
+
+// String returns "spec.replicas: 2 -> 3".
+func (c FieldChange) String() string {
+	switch {
+	case c.Added:
+		return fmt.Sprintf("%s: added %v", c.Path, c.After)
+	case c.Removed:
+		return fmt.Sprintf("%s: removed %v", c.Path, c.Before)
+	}
+	return fmt.Sprintf("%s: %v -> %v", c.Path, c.Before, c.After)
 }
 
 // Changes lists the fields in which two trees differ, in sorted order. A list whose items cannot

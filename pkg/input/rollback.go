@@ -20,8 +20,9 @@ type Rollback struct {
 	To int
 
 	// supplied are the user's manifests, which placement has yet to put into namespaces.
-	supplied  []*resource.Object
-	placement prepare.Placement
+	supplied      []*resource.Object
+	placement     prepare.Placement
+	maskedChanges map[resource.Key][]string
 }
 
 // FromRevision returns the input that goes back to a revision: for 0, the last good one. The
@@ -37,6 +38,10 @@ func FromRevision(ctx context.Context, history revision.History, number int, sup
 	}
 	in := FromManifests(manifests)
 	in.Notices = []string{"Going back to: " + target.Heading()}
+	if number == 0 {
+		in.Notices = append(in.Notices, history.DefaultNotices(target)...)
+	}
+	in.Rollback.maskedChanges = history.MaskedSince(target.Number)
 	in.Rollback.To = target.Number
 	in.Rollback.placement = placement
 	if supplied.Empty() {
@@ -67,7 +72,8 @@ func (in Input) Complete(snapshot app.Snapshot) (Input, error) {
 	}
 	label, _ := snapshot.Store.Label() // it has been checked
 	owned := slices.DeleteFunc(plan.Distinct(snapshot.Labelled.Objects), (*resource.Object).Transient)
-	fitted, err := back.Manifests.Rollback(revision.Cluster{Label: label, Owned: owned, Named: snapshot.Named}, supplied)
+	now := revision.Cluster{Label: label, Owned: owned, Named: snapshot.Named, MaskedChanges: back.maskedChanges}
+	fitted, err := back.Manifests.Rollback(now, supplied)
 	if err != nil {
 		return Input{}, err
 	}

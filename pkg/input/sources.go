@@ -35,6 +35,9 @@ func (s Sources) Empty() bool {
 	return s.Chart == nil && len(s.Files)+len(s.Kustomizations) == 0 && s.Objects == nil && s.Unstructured == nil
 }
 
+// ErrNone says that no source is given.
+var ErrNone = errors.New("Expected at least one --file (-f) specified with a file or directory path")
+
 // ErrEmpty refuses an input without resources.
 var ErrEmpty = errors.New("Trying to apply empty set of resources will result in deletion of resources on cluster. " +
 	"Refusing to continue unless --dangerous-allow-empty-list-of-resources is specified.")
@@ -52,7 +55,7 @@ func (s Sources) Read(ctx context.Context) (Input, error) {
 func (s Sources) readFiles(ctx context.Context) (*manifest.Input, error) {
 	switch {
 	case s.Empty():
-		return nil, errors.New("Expected at least one --file (-f) specified with a file or directory path")
+		return nil, ErrNone
 	case s.Chart != nil && s.Chart.Ref == "":
 		return nil, errors.New("Expected --chart to name a chart")
 	case s.Chart != nil && slices.Contains(s.Chart.Values, "-") && slices.Contains(s.Files, "-"):
@@ -82,6 +85,9 @@ func (s Sources) inputOf(files *manifest.Input) (Input, error) {
 	}
 	objects, err = prepare.Validate(objects)
 	if err != nil {
+		return Input{}, err
+	}
+	if err := checkNoPlaceholders(objects); err != nil {
 		return Input{}, err
 	}
 	if len(objects) == 0 && !s.AllowEmpty {

@@ -2,6 +2,7 @@ package render
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -17,29 +18,48 @@ import (
 
 // Revisions prints an app's revisions, oldest first.
 func (c *Console) Revisions(app string, revisions []deploy.Revision) error {
-	t := table.Table{
-		Title: fmt.Sprintf("Revisions of app '%s'", app), Content: "revisions", FillFirstColumn: true,
-		Header: columns("Revision", "Time", "User", "Source", "Message", "Result", "Changes"),
-	}
-	// A table may give a cell several lines. A pipe gets one line for each revision.
-	join := func(lines []string) string { return strings.Join(lines, "; ") }
-	fold := func(text string) string { return text }
+	t := table.Table{Title: fmt.Sprintf("Revisions of app '%s'", app), Content: "revisions", FillFirstColumn: true}
+	// A pipe gets one line for each revision. A terminal has no room for that, and stacks the cells.
+	t.Header = columns("Revision", "Time", "User", "Source", "Message", "Result", "Changes")
 	if c.ShowsLines() {
-		const width = 36
-		join = func(lines []string) string { return strings.Join(lines, "\n") }
-		fold = func(text string) string { return wrap(text, width) }
+		t.Header = columns("Revision", "Deployed", "Result", "Changes")
 	}
 	for _, r := range revisions {
-		const mostChanges, longestCause = 4, 160
-		result := []string{string(r.Result)}
-		if r.Cause != "" {
-			result = append(result, fold(shorten(r.Headline(), longestCause)))
-		}
-		row := c.cells(strconv.Itoa(r.Number), timestamp(r.Time), r.User, join(sourceLines(r)), fold(oneLine(r.Message)), join(result), join(changeLines(r, mostChanges)))
-		row[5] = c.judged(row[5], r.Result == revision.Succeeded)
-		t.Rows = append(t.Rows, row)
+		t.Rows = append(t.Rows, c.revisionRow(r))
 	}
 	return c.table(t)
+}
+
+func (c *Console) revisionRow(r deploy.Revision) []table.Value {
+	const mostChanges, longestCause, width = 4, 160, 27
+	result := []string{string(r.Result)}
+	if r.Cause != "" {
+		result = append(result, shorten(r.Headline(), longestCause))
+	}
+	number := strconv.Itoa(r.Number)
+	changes := changeLines(r, mostChanges)
+	join := func(lines []string) string { return strings.Join(lines, "; ") }
+	row := c.cells(number, timestamp(r.Time), r.User, join(sourceLines(r)), oneLine(r.Message), join(result), join(changes))
+	if c.ShowsLines() {
+		deployed := slices.Concat([]string{timestamp(r.Time), r.User}, sourceLines(r), []string{oneLine(r.Message)})
+		row = c.cells(number, stacked(deployed, width), stacked(result, width), stacked(changes, width))
+	}
+	resultColumn := len(row) - 2
+	row[resultColumn] = c.judged(row[resultColumn], r.Result == revision.Succeeded)
+	return row
+}
+
+// stacked returns a cell of this width with each text on lines of its own. It breaks a longer word.
+func stacked(texts []string, width int) string {
+	var lines []string
+	for _, text := range texts {
+		for line := range strings.SplitSeq(wrap(text, width), "\n") {
+			for piece := range slices.Chunk([]rune(line), width) {
+				lines = append(lines, string(piece))
+			}
+		}
+	}
+	return strings.Join(lines, "\n")
 }
 
 func timestamp(at time.Time) string {

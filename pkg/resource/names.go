@@ -99,6 +99,9 @@ type Label struct{ Key, Value string }
 // String returns "key=value".
 func (l Label) String() string { return l.Key + "=" + l.Value }
 
+// MarshalText lets a label be the key of a JSON object.
+func (l Label) MarshalText() ([]byte, error) { return []byte(l.String()), nil }
+
 // HasLabel reports whether the object carries this key with this value.
 func (o *Object) HasLabel(label Label) bool {
 	value, found := o.Label(label.Key)

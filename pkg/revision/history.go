@@ -3,7 +3,6 @@ package revision
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/davit-deploy/davit/pkg/app"
@@ -36,20 +35,6 @@ func ReadHistory(ctx context.Context, apps app.Finder, id app.ID) (History, erro
 	stored, err := Store{Cluster: apps.Cluster}.Read(ctx, store.Record())
 	revisions := stored.Archive.Revisions(store.Record(), apps.Cluster.Now())
 	return History{Revisions: revisions, apps: apps, id: id, store: store, archive: stored.Archive}, err
-}
-
-// Target returns the revision with this number or, for 0, the newest successful one before the latest.
-func (h History) Target(number int) (Revision, error) {
-	if number != 0 {
-		return find(h.Revisions, number)
-	}
-	for i := len(h.Revisions) - 2; i >= 0; i-- {
-		if h.Revisions[i].Result == Succeeded {
-			return h.Revisions[i], nil
-		}
-	}
-	const format = "App '%s' (namespace: %s) has no successful revision before its latest, so there is nothing to go back to"
-	return Revision{}, fmt.Errorf(format, h.store.Record().Name, h.store.Record().Namespace)
 }
 
 // Manifests reads the app's resources for a latest revision that is not stored, such as one by kapp.

@@ -1,7 +1,9 @@
 package revision
 
 import (
+	"cmp"
 	"context"
+	"sync"
 
 	"github.com/davit-deploy/davit/pkg/app"
 	"github.com/davit-deploy/davit/pkg/mask"
@@ -21,6 +23,8 @@ type Log struct {
 	read, stored func() (Stored, error)
 	// masks are the rules that the archive has been masked with.
 	masks string
+	// steps orders GiveWay, which a write calls, with the run's own steps.
+	steps sync.Mutex
 }
 
 // Open starts to read an app's revisions, of which the run is to keep so many.
@@ -39,6 +43,8 @@ func (l *Log) Configs() ([]*resource.Object, bool) {
 }
 
 func (l *Log) then(ctx context.Context, record app.Record, edit func(Archive) Archive) {
+	l.steps.Lock()
+	defer l.steps.Unlock()
 	previous := l.stored
 	l.stored = parallel.Start(func() (Stored, error) {
 		stored, err := previous()
@@ -100,8 +106,26 @@ func (l *Log) Remove(ctx context.Context) {
 	l.then(ctx, l.found, func(Archive) Archive { return Archive{} })
 }
 
+// GiveWay deletes the Secrets for the sake of a quota, and reports whether there were any. The next
+// step stores them again if there is room by then.
+func (l *Log) GiveWay(ctx context.Context) bool {
+	l.steps.Lock()
+	defer l.steps.Unlock()
+	stored, failure := l.stored()
+	// A step that failed may have written some.
+	current, err := l.store.Read(ctx, l.found)
+	if err != nil || len(current.secrets) == 0 {
+		return false
+	}
+	_, err = l.store.Write(ctx, l.found, Archive{}, current)
+	l.stored = func() (Stored, error) { return Stored{Archive: stored.Archive}, cmp.Or(failure, err) }
+	return err == nil
+}
+
 // Close waits for the steps so far, and returns why one failed.
 func (l *Log) Close() error {
+	l.steps.Lock()
+	defer l.steps.Unlock()
 	_, err := l.stored()
 	return err
 }

@@ -83,7 +83,9 @@ func maskedFields(change *plan.Change) []string {
 	const most = 10
 	var paths []string
 	for _, field := range change.Fields() {
-		if text, _ := field.After.(string); strings.HasPrefix(text, mask.Placeholder) {
+		before, _ := field.Before.(string)
+		after, _ := field.After.(string)
+		if strings.HasPrefix(before, mask.Placeholder) || strings.HasPrefix(after, mask.Placeholder) {
 			paths = append(paths, field.Path.String())
 		}
 	}

@@ -22,6 +22,8 @@ type Cluster struct {
 	Label resource.Label
 	// Owned are the app's objects, and Named the others that the manifests name.
 	Owned, Named []*resource.Object
+	// MaskedChanges are the masked fields that have changed since the manifests were deployed.
+	MaskedChanges map[resource.Key][]string
 }
 
 // heldMark is the value of the noop annotation by which a rollback holds a resource as it is. The
@@ -74,7 +76,7 @@ func (m Manifests) Rollback(cluster Cluster, supplied []*resource.Object) (Rollb
 			rollback.keep(current)
 		}
 	}
-	rollback.Notes = append(rollback.Notes, values.notes()...)
+	rollback.Notes = slices.Concat(rollback.Notes, values.notes(), values.notRestored(cluster.MaskedChanges), removedValues(cluster.Owned, rollback.Objects))
 	return rollback, values.err()
 }
 

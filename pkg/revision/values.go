@@ -25,8 +25,9 @@ type MissingValues struct {
 	Fields   []string
 }
 
+const mostFields = 10
+
 func (e *MissingValuesError) Error() string {
-	const mostFields = 10
 	var lines []string
 	for _, missing := range e.Missing {
 		lines = append(lines, fmt.Sprintf("%s: %s", missing.Resource, strings.Join(resource.Abridge(missing.Fields, mostFields), ", ")))
@@ -43,10 +44,12 @@ type maskedValues struct {
 	fromLive     []*resource.Object
 	fromSupplied []*resource.Object
 	missing      []MissingValues
+	// filled has the names of the values that were taken from each live object.
+	filled map[resource.Key][]string
 }
 
 func newMaskedValues(live map[resource.Key]*resource.Object, supplied []*resource.Object) *maskedValues {
-	return &maskedValues{live: live, supplied: supplied}
+	return &maskedValues{live: live, supplied: supplied, filled: map[resource.Key][]string{}}
 }
 
 func (v *maskedValues) fill(obj *resource.Object, deployedAs resource.Key) *resource.Object {
@@ -58,6 +61,9 @@ func (v *maskedValues) fill(obj *resource.Object, deployedAs resource.Key) *reso
 		v.fromSupplied = append(v.fromSupplied, v.supplied[at])
 	}
 	if live := v.live[deployedAs]; live != nil && len(mask.Placeholders(obj)) > 0 {
+		for _, path := range mask.Placeholders(obj) {
+			v.filled[deployedAs] = append(v.filled[deployedAs], valueName(obj, path.String()))
+		}
 		obj = withValuesOf(obj, live)
 		v.fromLive = append(v.fromLive, live)
 	}
@@ -109,6 +115,58 @@ func (v *maskedValues) notes() []plan.Note {
 	unused := slices.DeleteFunc(slices.Clone(v.supplied), func(obj *resource.Object) bool { return slices.Contains(v.fromSupplied, obj) })
 	add("A rollback takes only masked values from the supplied manifests, and needs none from", unused)
 	return notes
+}
+
+// notRestored names the values that stay although a later revision has changed them.
+func (v *maskedValues) notRestored(changed map[resource.Key][]string) []plan.Note {
+	var notes []plan.Note
+	for _, live := range v.fromLive {
+		fields := slices.DeleteFunc(slices.Clone(changed[live.Key()]), func(field string) bool { return !slices.Contains(v.filled[live.Key()], valueName(live, field)) })
+		if len(fields) > 0 {
+			const format = "Not restoring %s of %s, which a later revision changed. To restore masked values, pass their manifests with -f"
+			notes = append(notes, note(live, format, strings.Join(fields, ", "), live))
+		}
+	}
+	return notes
+}
+
+// removedValues names the masked values that came after the manifests, and so go with the rollback.
+func removedValues(owned, manifests []*resource.Object) []plan.Note {
+	wanted := byKey(manifests)
+	var notes []plan.Note
+	for _, live := range owned {
+		last := drift.LastInput(live)
+		if last == nil || baseKey(live) != live.Key() {
+			continue // an old version is pruned later
+		}
+		var fields []string
+		for _, path := range mask.Placeholders(last) {
+			if manifest := wanted[live.Key()]; manifest == nil || !hasValue(manifest, path) {
+				fields = append(fields, path.String())
+			}
+		}
+		if len(fields) > 0 {
+			const format = "Removing %s of %s, which came later. No revision stores masked values, so only their manifests can bring them back"
+			notes = append(notes, note(live, format, strings.Join(resource.Abridge(fields, mostFields), ", "), live))
+		}
+	}
+	return notes
+}
+
+func hasValue(manifest *resource.Object, path resource.Path) bool {
+	if manifest.GroupKind() == resource.Secret && len(path) == 2 {
+		return resource.Has(manifest.Tree(), "data", path[1].Key) || resource.Has(manifest.Tree(), "stringData", path[1].Key)
+	}
+	_, found := path.Value(manifest.Tree())
+	return found
+}
+
+// valueName is the same for a Secret's key under data and under stringData.
+func valueName(obj *resource.Object, field string) string {
+	if key, plain := strings.CutPrefix(field, "stringData"); plain && obj.GroupKind() == resource.Secret {
+		return "data" + key
+	}
+	return field
 }
 
 func (v *maskedValues) err() error {

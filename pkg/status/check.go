@@ -132,7 +132,7 @@ func (c *check) result(now time.Time) App {
 		Health:     Healthy,
 		Resources:  len(c.objects),
 		NotReady:   append([]Problem{}, c.notReady...),
-		Drift:      append(append([]Drift{}, c.drift...), c.deleted()...),
+		Drift:      append([]Drift{}, slices.Concat(c.drift, c.restored(), c.deleted())...),
 		LastDeploy: lastDeploy(c.subject.Record, now),
 		Unchecked:  append([]string{}, slices.Concat(c.unchecked, unreadable, c.uncheckedHealth, c.uncheckedDrift, c.unrecorded())...),
 	}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/davit-deploy/davit/pkg/app"
 	"github.com/davit-deploy/davit/pkg/diff"
 	"github.com/davit-deploy/davit/pkg/drift"
 	"github.com/davit-deploy/davit/pkg/parallel"
@@ -84,11 +85,7 @@ func (c *check) add(compared comparison) {
 		c.uncheckedDrift = append(c.uncheckedDrift, fmt.Sprintf("Drift in %s: %s", compared.live.Object, c.differ.Masker.ScrubError(compared.err)))
 	}
 	for _, edit := range compared.edits {
-		change := "changed"
-		if edit.Added {
-			change = "added"
-		}
-		c.drift = append(c.drift, Drift{Ref: compared.live.Ref(), Change: change, Field: edit.Path.String(), By: edit.Manager, Time: edit.Time})
+		c.drift = append(c.drift, app.FieldEdit(compared.live.Ref(), edit))
 	}
 }
 
@@ -104,10 +101,22 @@ func (c *check) deleted() []Drift {
 	var deleted []Drift
 	for _, ref := range c.subject.Inventory.Resources {
 		if !exists[ref.Key()] && !c.subject.Labelled.Missed(ref) && !c.mayGo(ref) {
-			deleted = append(deleted, Drift{Ref: ref, Change: "deleted"})
+			deleted = append(deleted, app.Deletion(ref))
 		}
 	}
 	return deleted
+}
+
+// restored returns the drift that a rollback put back, but for what has been found anew.
+func (c *check) restored() []Drift {
+	if c.intent == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(c.intent.Restored), func(edit Drift) bool {
+		exists := slices.ContainsFunc(c.objects, func(obj *resource.Object) bool { return obj.Key() == edit.Key() })
+		editedAgain := slices.ContainsFunc(c.drift, func(other Drift) bool { return other.Key() == edit.Key() && other.Field == edit.Field })
+		return editedAgain || exists == (edit == app.Deletion(edit.Ref))
+	})
 }
 
 func (c *check) mayGo(ref resource.Ref) bool {

@@ -4,6 +4,7 @@ package status
 import (
 	"time"
 
+	"github.com/davit-deploy/davit/pkg/app"
 	"github.com/davit-deploy/davit/pkg/resource"
 	"github.com/davit-deploy/davit/pkg/revision"
 )
@@ -44,15 +45,7 @@ type Problem struct {
 }
 
 // Drift is something that the next deploy would put back.
-type Drift struct {
-	resource.Ref
-	// Change is "changed" or "added" for a field, and "deleted" for the whole resource.
-	Change string `json:"change"`
-	Field  string `json:"field"`
-	// By is the field manager, and Time its last write. The cluster keeps neither for what was removed.
-	By   string    `json:"by"`
-	Time time.Time `json:"time,omitzero"`
-}
+type Drift = app.Edit
 
 // LastDeploy is the last change in an app's record.
 type LastDeploy struct {

@@ -31,7 +31,7 @@ type printer struct{ strings.Builder }
 
 func (p *printer) value(value any) {
 	text, _ := json.Marshal(value) // what has no JSON form leaks nothing that way
-	fmt.Fprintf(p, "%v %+v %#v %s\n", value, value, value, text)
+	fmt.Fprintf(p, "%[1]v %+[1]v %#[1]v %[1]s %[1]q %[1]d %[2]s\n", value, text)
 }
 
 func (p *printer) objects(objects ...*resource.Object) {
@@ -61,6 +61,8 @@ func TestWhatTheAPIGivesIsMasked(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, p.Changes, 2)
 	printed.value(p)
+	printed.value(*p)
+	printed.value(p.Masker)
 	for _, change := range p.Changes {
 		printed.change(change)
 	}

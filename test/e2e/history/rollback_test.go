@@ -1,6 +1,7 @@
 package history
 
 import (
+	"encoding/json"
 	"slices"
 	"strings"
 	"testing"
@@ -55,7 +56,7 @@ func TestARollbackNeedsAGoodRevision(t *testing.T) {
 	assert.Contains(t, rollback(h).Exits(1).Stderr, "does not exist")
 	deploy(h, []string{job("migrate", "exit 1")}).Exits(1)
 	deploy(h, []string{settings("one")}).OK()
-	assert.Contains(t, rollback(h).Exits(1).Stderr, "no successful revision before its latest")
+	assert.Contains(t, rollback(h).Exits(1).Stderr, "no successful revision before its latest. To go back to revision 1 (failed) all the same, pass --to 1")
 	assert.Contains(t, rollback(h, "--to", "5").Exits(1).Stderr, "There is no revision 5")
 }
 
@@ -223,6 +224,64 @@ func TestRollbackOnFailureRestoresWhatWasPrunedOrEditedByHand(t *testing.T) {
 		assert.Equal(t, "fixed by hand", h.Get("configmap/settings").String("data", "value"))
 		assert.False(t, h.Exists("job/migrate"))
 	}
+}
+
+func TestEditsThatARollbackRestoredAreStillDrift(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	good := []string{settings("one"), configMap("deleted")}
+	deploy(h, good).OK()
+	h.Kubectl("patch", "configmap/settings", "-p", `{"data": {"value": "fixed by hand"}}`).OK()
+	h.Kubectl("delete", "configmap/deleted").OK()
+	before := h.Davit("status", "-a", "app", "-o", "json").Exits(3).Stdout
+	drift := func(document string) []any {
+		var status struct{ Apps []struct{ Drift []any } }
+		require.NoError(t, json.Unmarshal([]byte(document), &status))
+		return status.Apps[0].Drift
+	}
+
+	deploy(h, append(slices.Clone(good), job("migrate", "exit 1")), "--rollback-on-failure").Exits(1)
+	assert.Len(t, drift(before), 2)
+	assert.ElementsMatch(t, drift(before), drift(h.Davit("status", "-a", "app", "-o", "json").Exits(3).Stdout))
+	deploy(h, good).OK()
+	h.Davit("status", "-a", "app").OK()
+}
+
+func TestARollbackNamesTheMaskedValuesThatItKeepsAndRemoves(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	deploy(h, []string{login("first-canary, user: same")}).OK()
+	deploy(h, []string{login("second-canary, user: same, token: later-canary")}).OK()
+
+	output := rollback(h).OK().Stdout
+	assert.Contains(t, output, "Not restoring stringData.password of secret/login")
+	assert.Contains(t, output, "Removing stringData.token of secret/login")
+	assert.Equal(t, "second-canary", password(t, h))
+	assert.Contains(t, rollback(h, "--diff-run", "-f", h.Manifest(login("a, user: same, token: b"))).OK().Stdout, "itself a rollback")
+}
+
+func TestMaskedManifestsCannotBeDeployed(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	const rule = `{apiVersion: kapp.k14s.io/v1alpha1, kind: Config, diffMaskRules: [{resourceMatchers: [{allMatcher: {}}], path: [data, value]}]}`
+	deploy(h, []string{rule, settings("canary")}).OK()
+	masked := h.File("masked.yaml", h.Davit("history", "-a", "app", "1", "-o", "yaml").OK().Stdout)
+
+	assert.Regexp(t, `configmap/settings .*masked.yaml:\d+.* placeholder`, h.Davit("deploy", "-a", "app", "-y", "-f", masked).Exits(1).Stderr)
+	assert.Equal(t, "canary", h.Get("configmap/settings").String("data", "value"))
+}
+
+func TestRevisionsGiveWayToTheAppsOwnSecrets(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	h.Kubectl("create", "quota", "room", "--hard=secrets=1").OK()
+	h.Kubectl("wait", "quota/room", "--for=jsonpath={.status.hard.secrets}=1").OK()
+	deploy(h, []string{settings("one")}).OK()
+	require.Len(t, storedSecrets(h, h.Namespace), 1)
+
+	assert.Contains(t, deploy(h, []string{settings("one"), login("first-canary")}).OK().Output(), "the revisions give way")
+	assert.Equal(t, "first-canary", password(t, h))
+	deploy(h, []string{settings("two"), login("first-canary")}).OK()
 }
 
 func TestAFailedFirstDeployIsLeftForInspection(t *testing.T) {
