@@ -26,7 +26,9 @@ type recording struct {
 	// stored is the inventory that the next one overwrites.
 	stored Inventory
 	// entered waits for the change's entry in the history, which is written beside the run's first writes.
-	entered        func() (struct{}, error)
+	entered func() (struct{}, error)
+	// history waits for the entries that Remove deletes.
+	history        func() ([]Entry, error)
 	namespaceGoing atomic.Bool
 }
 
@@ -43,6 +45,14 @@ func (s NamedStore) Begin(ctx context.Context, opening Opening) (Recording, erro
 	}
 	opened := r.lock.Record()
 	r.entered = parallel.Start(func() (struct{}, error) { return struct{}{}, r.enter(ctx, opened) })
+	if opening.Removing {
+		r.history = parallel.Start(func() ([]Entry, error) {
+			_, _ = r.entered() // the history is to go, whatever came of that
+			ctx, cancel := WithGracePeriod(ctx)
+			defer cancel()
+			return s.records.History(ctx, s.found)
+		})
+	}
 	return r, nil
 }
 
@@ -225,13 +235,15 @@ func (r *recording) Remove(ctx context.Context, ending Ending) (Recorded, error)
 	if ending.lockLost() {
 		return r.Finish(ctx, ending)
 	}
-	_, _ = r.entered() // the history goes now, whatever came of that
 	recorded := Recorded{Metadata: ending.close(r.lock.Record()).WithUsage(ending.Usage).SpecJSON()}
 	locked := r.underLock(ctx)
 	err := parallel.All(
 		func() error {
-			_, err := r.records.Trim(locked, r.found, 0)
-			return err
+			entries, err := r.history()
+			if err != nil {
+				return err
+			}
+			return r.records.DeleteEntries(locked, entries)
 		},
 		func() error {
 			_ = r.records.DeleteInventory(locked, r.stored) // the record owns it, so the garbage collector will do

@@ -60,6 +60,8 @@ type Opening struct {
 	// Description is the change's line in the history, where it is entered only if KeepInHistory.
 	Description   string
 	KeepInHistory bool
+	// Removing says that the change is to end with Remove, which can then be prepared beside it.
+	Removing bool
 	// Usage covers all that the app has or that the run may create.
 	Usage live.Usage
 	// Stored is the inventory that the plan was made with, and Current what the app holds until the run changes it.

@@ -155,6 +155,7 @@ func (d deleter) begin(ctx context.Context, r *run) (app.Recording, error) {
 	}
 	opening := r.opening()
 	opening.Description = "delete"
+	opening.Removing = !r.plan.Partial
 	return store.Begin(ctx, opening)
 }
 
