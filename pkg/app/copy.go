@@ -15,6 +15,8 @@ type Original struct {
 	Name, Namespace string
 	// Namespaces are those in which the original has resources.
 	Namespaces []string
+	// labelValue is the one that both records had.
+	labelValue string
 }
 
 // OriginalOf returns nil for a record that is no copy. An inventory is stored under its record's
@@ -36,11 +38,11 @@ func (s Records) OriginalOf(ctx context.Context, record Record, inventory Invent
 	}
 	for _, reply := range replies {
 		if reply.Forbidden != nil && writtenElsewhere && reply.Namespace == summary.Namespace {
-			return &Original{record.Name, summary.Namespace, record.Usage().Namespaces}, nil
+			return &Original{record.Name, summary.Namespace, record.Usage().Namespaces, record.Spec.LabelValue}, nil
 		}
 		for _, other := range reply.Value {
 			if record.sharesLabelWith(other) && (writtenElsewhere || !record.predates(other)) {
-				return &Original{other.Name, other.Namespace, other.Usage().Namespaces}, nil
+				return &Original{other.Name, other.Namespace, other.Usage().Namespaces, record.Spec.LabelValue}, nil
 			}
 		}
 	}
@@ -72,4 +74,18 @@ func (r Record) Relabelled(labelValue string) Record {
 // HasCopy reports whether an object with the original's label came along with the copied record.
 func (o *Original) HasCopy(record Record, obj *resource.Object) bool {
 	return obj.Namespace() == record.Namespace && obj.Transient() && !slices.Contains(o.Namespaces, obj.Namespace())
+}
+
+// DeleteCopiedHistory removes the changes that were copied along with a record. They have the
+// original's label, so the copy no longer finds them once it has its own.
+func (s Records) DeleteCopiedHistory(ctx context.Context, copied Record, original *Original) error {
+	if original == nil || original.Namespace == copied.Namespace {
+		return nil // beside the original, they are its own
+	}
+	copied.Spec.LabelValue = original.labelValue
+	if !copied.object.HasAnnotation(annotationChangesUseLabel) {
+		return nil // they are found by the app's name
+	}
+	_, err := s.Trim(ctx, copied, 0)
+	return err
 }

@@ -30,6 +30,8 @@ type groupDeploy struct {
 	directory   string
 	flags       deployFlags
 	deleteApply applyFlags
+	// taken has the objects that the dry runs so far would have written.
+	taken map[resource.Key]bool
 }
 
 func (s *session) appGroupCommand() *cobra.Command {
@@ -45,7 +47,7 @@ func (s *session) groupDeleteCommand() *cobra.Command {
 }
 
 func (s *session) groupDeployCommand() *cobra.Command {
-	d := &groupDeploy{group: group{session: s, template: change{session: s}}}
+	d := &groupDeploy{group: group{session: s, template: change{session: s}}, taken: map[resource.Key]bool{}}
 	cmd := s.command("deploy d dep", "Deploy each subfolder as the app <group>-<folder>, and delete the group's other apps", d.run)
 	d.group.addFlags(cmd)
 	d.group.template.addDeployFlags(cmd)
@@ -191,7 +193,11 @@ func (m groupMember) plan(ctx context.Context, client *deploy.Client, request de
 		return p, err
 	}
 	for _, change := range p.Unmasked().Changes {
-		if kind := change.Object().GroupKind(); change.Writes() && (kind == resource.CRD || kind == resource.Namespace) {
+		if !change.Writes() {
+			continue
+		}
+		request.Group.Taken[change.Input.Key()] = true
+		if kind := change.Input.GroupKind(); kind == resource.CRD || kind == resource.Namespace {
 			*m.previewed = append(*m.previewed, change.Input)
 		}
 	}
@@ -200,7 +206,7 @@ func (m groupMember) plan(ctx context.Context, client *deploy.Client, request de
 
 func (d *groupDeploy) groupOf(folders []string) (*deploy.Group, error) {
 	request, err := d.flags.baseRequest()
-	group := &deploy.Group{Placement: request.Placement}
+	group := &deploy.Group{Name: d.group.name, Placement: request.Placement, Taken: d.taken}
 	for _, folder := range folders {
 		group.Inputs = append(group.Inputs, filepath.Join(d.directory, folder))
 	}

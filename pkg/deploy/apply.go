@@ -98,6 +98,11 @@ func (p *Plan) applyOnce(ctx context.Context, options ApplyOptions) (*Result, er
 		endWrites(cause)
 	}
 	result, err := p.workflow.apply(ctx, r)
+	if result != nil {
+		if err := p.client.apps.Records().DeleteCopiedHistory(bookkeeping, p.snapshot.Store.Record(), p.snapshot.Original); err != nil {
+			r.notice("The history that was copied with the app's record is left behind: " + err.Error())
+		}
+	}
 	if ending := exemptions.End(cluster.WithWriteCheck(ctx, writes.Err)); ending != nil {
 		err = errors.Join(err, ending)
 	}

@@ -253,9 +253,11 @@ func (d deployer) check(p *Plan) error {
 		return input.ErrEmpty
 	}
 	if !d.request.AllowEmpty {
-		if err := validate.Streams(p.raw, p.input.Files); err != nil {
+		warnings, err := validate.Streams(p.raw, p.input.Files)
+		if err != nil {
 			return err
 		}
+		p.Warnings = append(p.Warnings, warnings...)
 	}
 	if _, err := outputs.Declared(p.raw.Declared); err != nil {
 		return err

@@ -83,6 +83,11 @@ func (c *Client) newPlan(ctx context.Context, w workflow, request Request, read 
 
 func (c *Client) build(ctx context.Context, w workflow, request Request, read reading, planning *plan.Request) (*Plan, error) {
 	in := read.input
+	group, versions, err := groupReader{client: c, request: request, snapshot: read.snapshot, input: in.Objects}.read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	read.snapshot.Named = slices.Concat(read.snapshot.Named, versions)
 	snapshot := read.snapshot
 	masker, err := app.NewMasker(snapshot.Store, in.Config)
 	if err != nil {
@@ -95,6 +100,7 @@ func (c *Client) build(ctx context.Context, w workflow, request Request, read re
 	planning.Labelled = snapshot.Labelled.Objects
 	planning.Belongs = snapshot.Labelled.Matches
 	planning.Named = snapshot.Named
+	planning.Group = group
 	planning.Fingerprints = snapshot.Inventory.Fingerprints
 	planning.VersionsInUse = snapshot.VersionsInUse()
 	planning.Record = snapshot.Store.RecordKeys()

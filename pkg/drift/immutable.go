@@ -14,6 +14,7 @@ var immutableFields = map[resource.GroupKind][]resource.Path{
 	resource.DaemonSet:   paths("spec.selector"),
 	resource.StatefulSet: paths("spec.selector spec.serviceName spec.podManagementPolicy spec.volumeClaimTemplates"),
 	resource.Secret:      paths("type"),
+	resource.CRD:         paths("spec.group spec.names.plural spec.names.kind spec.scope"),
 	resource.Claim:       paths("spec.accessModes spec.volumeMode"),
 
 	{Group: "rbac.authorization.k8s.io", Kind: "RoleBinding"}:        paths("roleRef"),

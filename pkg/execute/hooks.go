@@ -34,11 +34,20 @@ func (w *writer) recreateHook(ctx context.Context) error {
 	case planned != nil && planned.UID() == current.UID():
 	case hooks.IsStorage(current) && !current.Terminating(), !w.App.Belongs(current) && !hooks.Is(current):
 		return errors.New("Its name was taken since the plan was made")
+	case w.Plan.Protects(current):
+		w.outcome.Object = current
+		w.notice = keepingBoundHook(current)
+		return nil
 	}
 	if err := w.Plan.MayTake(current); err != nil {
 		return err
 	}
 	return w.replace(ctx, current)
+}
+
+func keepingBoundHook(hook *resource.Object) string {
+	return fmt.Sprintf("Keeping %s against its hook delete policy, because it is bound. To let it go, annotate it with %s",
+		hook, resource.AnnotationAllowDataLoss)
 }
 
 // untilHookEnds keeps waiting for a hook that is ready or suspended, but has not run to its end.
@@ -144,6 +153,9 @@ func (d hookDeletions) send(ctx context.Context) error {
 func (d hookDeletions) record() {
 	for _, deletion := range d {
 		deletion.task.outcome.Gone = deletion.writer.outcome.Gone
+		if notice := deletion.writer.notice; notice != "" {
+			deletion.writer.Emit(Event{Kind: Notice, Text: notice})
+		}
 	}
 }
 
@@ -155,6 +167,10 @@ func (w *writer) deleteHook(ctx context.Context) error {
 	_, err := w.removeLatest(ctx, w.outcome.Object, func(ctx context.Context, live *resource.Object) error {
 		if guard.Kept(live) {
 			return nil // someone has marked it during the run
+		}
+		if w.Plan.Protects(live) {
+			w.notice = keepingBoundHook(live)
+			return nil
 		}
 		_, err := w.Cluster.Delete(ctx, w.api, live, cluster.Store)
 		if err != nil && !apierrors.IsNotFound(err) {

@@ -110,6 +110,7 @@ func judgeDefinition(ctx context.Context, cluster Cluster, request Request, upda
 	if !request.AllowDataLoss && !update.allowsDataLoss() {
 		verdict.Refusal = newRefusal(update, dangers)
 	}
+	verdict.AllowedByAnnotation = !request.AllowDataLoss && update.allowsDataLoss()
 	return verdict
 }
 

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -30,22 +31,51 @@ func (r *Refusal) Error() string {
 	if r.Action == ReplaceIfRejected {
 		verb = string(Replace)
 	}
-	// One object can be a danger in several ways.
-	var items []string
-	seen := map[string]bool{}
-	for _, danger := range r.Dangers {
-		for item := range strings.SplitSeq(danger.Error(), "\n") {
-			if !seen[item] {
-				seen[item] = true
-				items = append(items, item)
-			}
-		}
-	}
-	lines := []string{fmt.Sprintf("Refusing to %s %s, which would take with it:", verb, r.Resource), resource.Bulleted(items)}
+	lines := []string{fmt.Sprintf("Refusing to %s %s, which would take with it:", verb, r.Resource), resource.Bulleted(r.items())}
 	if r.Cause != "" {
 		lines = append(lines, "It has to be replaced because "+r.Cause)
 	}
-	return strings.Join(append(lines, r.advice()), "\n")
+	return strings.Join(slices.Concat(lines, r.repairs(), []string{r.advice()}), "\n")
+}
+
+// items names each object once, although it can be a danger in several ways.
+func (r *Refusal) items() []string {
+	var losses []Loss
+	var others []string
+	listed := map[resource.Ref]bool{}
+	if kept, found := errors.AsType[*KeptError](r); found {
+		listed[kept.Kept] = true
+	}
+	for _, danger := range r.Dangers {
+		loser, hasLosses := danger.(interface{ lost() []Loss }) //nolint:errorlint // the rules' own errors are not wrapped
+		if !hasLosses {
+			others = append(others, strings.Split(danger.Error(), "\n")...)
+			continue
+		}
+		for _, loss := range loser.lost() {
+			if !listed[loss.Resource] {
+				listed[loss.Resource] = true
+				losses = append(losses, loss)
+			}
+		}
+	}
+	return append(LossTexts(losses), others...)
+}
+
+// repairs come before the advice, as they lose nothing.
+func (r *Refusal) repairs() []string {
+	danger, found := errors.AsType[*UnreadError](r)
+	if !found {
+		return nil
+	}
+	var repairs []string
+	for _, unread := range danger.Unread {
+		repair := fmt.Sprintf("First repair the APIService %s or, if its server is gone for good, delete it: kubectl delete apiservice %[1]s", unread.apiService)
+		if unread.apiService != "" && !slices.Contains(repairs, repair) {
+			repairs = append(repairs, repair)
+		}
+	}
+	return repairs
 }
 
 // advice always has a way that takes no flag, as kapp-controller lets few flags through.
@@ -54,13 +84,16 @@ func (r *Refusal) advice() string {
 		keep  = "'" + resource.AnnotationDeleteStrategy + "=orphan'"
 		allow = "'" + resource.AnnotationAllowDataLoss + "='"
 	)
+	kept, isKept := errors.AsType[*KeptError](r)
 	switch {
 	case hasDanger[*StoredVersionError](r):
 		return "Keep that version in spec.versions (served: false will do) until every object has been written again, " +
 			"and the version has been removed from the CRD's status.storedVersions"
-	case hasDanger[*KeptError](r) && r.Action == Delete:
+	case isKept && r.Action == Delete:
 		return "Its ownerReference was removed, but a controller put it back. Stop that controller, or annotate the owner with " + keep
-	case hasDanger[*KeptError](r):
+	case isKept && len(kept.ClusterMarks) > 0:
+		return "Undo the change, or first remove the mark that was set on the cluster: " + kept.unmarkCommand()
+	case isKept:
 		return "Undo the change, or first deploy without the annotation that keeps it"
 	case hasDanger[*StillNeededError](r) && r.Action == Delete:
 		return "The app still needs it. Keep it in the input, or annotate it on the cluster with " + keep + " to let go of it"
@@ -81,34 +114,54 @@ func hasDanger[E error](r *Refusal) bool {
 }
 
 // KeptError is the loss of an object that is marked to be kept, where the change cannot spare it.
-type KeptError struct{ Kept resource.Ref }
+type KeptError struct {
+	Kept resource.Ref
+	// ClusterMarks names the annotations that keep it and that no input wrote.
+	ClusterMarks []string
+}
+
+func (e *KeptError) unmarkCommand() string {
+	words := []string{"kubectl annotate", strings.ToLower(e.Kept.Key().GroupKind.String()), resource.Printable(e.Kept.Name, "")}
+	if e.Kept.Namespace != "" {
+		words = append(words, "-n", e.Kept.Namespace)
+	}
+	for _, mark := range e.ClusterMarks {
+		words = append(words, mark+"-")
+	}
+	return strings.Join(words, " ")
+}
 
 func (e *KeptError) Error() string { return e.Kept.String() + " (marked to be kept)" }
 
 // StillNeededError is the loss of what the input names, or of the app's record.
 type StillNeededError struct{ Losses []Loss }
 
-func (e *StillNeededError) Error() string { return lines(e.Losses) }
+func (e *StillNeededError) Error() string { return lossLines(e.Losses) }
+func (e *StillNeededError) lost() []Loss  { return e.Losses }
 
 // NotSelectedError is the loss of parts of the app that a filter left out.
 type NotSelectedError struct{ Losses []Loss }
 
-func (e *NotSelectedError) Error() string { return lines(e.Losses) }
+func (e *NotSelectedError) Error() string { return lossLines(e.Losses) }
+func (e *NotSelectedError) lost() []Loss  { return e.Losses }
 
 // BoundVolumeError is a deploy's loss of bound claims or volumes.
 type BoundVolumeError struct{ Losses []Loss }
 
-func (e *BoundVolumeError) Error() string { return lines(e.Losses) }
+func (e *BoundVolumeError) Error() string { return lossLines(e.Losses) }
+func (e *BoundVolumeError) lost() []Loss  { return e.Losses }
 
 // OtherAppError is the loss of another app's or a Helm release's objects.
 type OtherAppError struct{ Losses []Loss }
 
-func (e *OtherAppError) Error() string { return lines(e.Losses) }
+func (e *OtherAppError) Error() string { return lossLines(e.Losses) }
+func (e *OtherAppError) lost() []Loss  { return e.Losses }
 
 // UnownedError is the loss of a Namespace's or a CRD's objects that nothing accounts for.
 type UnownedError struct{ Losses []Loss }
 
-func (e *UnownedError) Error() string { return lines(e.Losses) }
+func (e *UnownedError) Error() string { return lossLines(e.Losses) }
+func (e *UnownedError) lost() []Loss  { return e.Losses }
 
 // UnreadError says that it is unknown what would be lost.
 type UnreadError struct{ Unread []Unread }
@@ -130,6 +183,8 @@ func (e *StoredVersionError) Error() string {
 	}
 	return strings.Join(items, "\n")
 }
+
+func lossLines(losses []Loss) string { return strings.Join(LossTexts(losses), "\n") }
 
 func lines[T fmt.Stringer](items []T) string { return strings.Join(Texts(items), "\n") }
 

@@ -97,6 +97,8 @@ type Verdict struct {
 	Stay *Stay
 	// Releases are the kept objects that must lose their owners before the deletion.
 	Releases []Release
+	// AllowedByAnnotation says that only davit.dev/allow-data-loss spares the change a refusal.
+	AllowedByAnnotation bool
 	// Refusal is nil if the change may go ahead.
 	Refusal *Refusal
 	// After has the plan's deletions that may remove every cause of the refusal. If there are any,

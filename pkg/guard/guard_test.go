@@ -62,6 +62,10 @@ func TestContentsOfANamespace(t *testing.T) {
 		"cycle of owners":          {shop + "Secret a owner=b; Secret b owner=a", "Unowned -a -b", "-a -b", "="},
 		"owned bound claim":        {shop + "Database d delete; Claim c bound=v owner=d", "BoundVolume -c", "-c", "="},
 		"annotated":                {"Namespace shop delete allow; Secret a theirs; Claim c bound=v", "-a -c", "=", "="},
+		"annotated with true":      {"Namespace shop delete allow=true; Secret a", "-a", "=", "="},
+		"annotated with false":     {"Namespace shop delete allow=False; Secret a allow=no", "Unowned -a", "-a", "="},
+		"an election's Lease":      {shop + "Lease a; Lease b labelled=2", "", "=", "="},
+		"another app's Lease":      {shop + "Lease a theirs", "OtherApp -a", "=", "-a"},
 		"annotated content":        {shop + "Secret a allow; Secret b", "Unowned -a -b", "-a -b", "="},
 	})
 }

@@ -9,26 +9,49 @@ import (
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
-const annotationHelmPolicy = "helm.sh/resource-policy"
+// AnnotationHelmPolicy is Helm's keep mark, with the value "keep".
+const AnnotationHelmPolicy = "helm.sh/resource-policy"
 
 // Kept reports whether an object is marked to be kept, by its own annotations or by those of the
 // input that it was last deployed from.
 func Kept(obj *resource.Object) bool {
-	if hasKeepMark(obj) {
-		return true
-	}
-	text, _ := obj.Annotation(resource.AnnotationOriginal)
-	if !strings.Contains(text, resource.AnnotationDeleteStrategy) && !strings.Contains(text, annotationHelmPolicy) {
-		return false
-	}
-	lastInput, err := resource.ParseObject([]byte(text))
-	return err == nil && !obj.Transient() && hasKeepMark(lastInput)
+	return hasKeepMark(obj) || len(lastKeepMarks(obj)) > 0
 }
 
-func hasKeepMark(obj *resource.Object) bool {
-	strategy, _ := obj.Annotation(resource.AnnotationDeleteStrategy)
-	policy, _ := obj.Annotation(annotationHelmPolicy)
-	return strategy == string(Orphan) || strings.EqualFold(strings.TrimSpace(policy), "keep")
+func lastKeepMarks(obj *resource.Object) []string {
+	text, _ := obj.Annotation(resource.AnnotationOriginal)
+	if !strings.Contains(text, resource.AnnotationDeleteStrategy) && !strings.Contains(text, AnnotationHelmPolicy) {
+		return nil
+	}
+	lastInput, err := resource.ParseObject([]byte(text))
+	if err != nil || obj.Transient() {
+		return nil
+	}
+	return keepMarks(lastInput)
+}
+
+func hasKeepMark(obj *resource.Object) bool { return len(keepMarks(obj)) > 0 }
+
+// keepMarks returns the names of the annotations that keep an object.
+func keepMarks(obj *resource.Object) []string {
+	var marks []string
+	if strategy, _ := obj.Annotation(resource.AnnotationDeleteStrategy); strategy == string(Orphan) {
+		marks = append(marks, resource.AnnotationDeleteStrategy)
+	}
+	if policy, _ := obj.Annotation(AnnotationHelmPolicy); strings.EqualFold(strings.TrimSpace(policy), "keep") {
+		marks = append(marks, AnnotationHelmPolicy)
+	}
+	return marks
+}
+
+// clusterMarks returns the keep marks of a live object that no input wrote, and so no deploy removes.
+func (o *outlook) clusterMarks(key resource.Key) []string {
+	live := o.byKey[key]
+	written := lastKeepMarks(live)
+	if input := o.input[key]; input != nil {
+		written = append(written, keepMarks(input)...)
+	}
+	return slices.DeleteFunc(keepMarks(live), func(mark string) bool { return slices.Contains(written, mark) })
 }
 
 // Stay says why a resource is not deleted.

@@ -43,7 +43,10 @@ type Loss struct {
 }
 
 func (l Loss) String() string {
-	data := fmt.Sprintf("the data on volume '%s' (reclaim policy: %s)", l.Volume, cmp.Or(l.ReclaimPolicy, "unknown"))
+	data := fmt.Sprintf("the data on volume '%s' (reclaim policy: %s)", l.Volume, l.ReclaimPolicy)
+	if l.ReclaimPolicy == "" {
+		data = fmt.Sprintf("the data on volume '%s' (the volume could not be read, so its reclaim policy and any mark to keep it are unknown)", l.Volume)
+	}
 	if l.Reason == Binding {
 		return "the binding to " + data
 	}
@@ -55,6 +58,33 @@ func (l Loss) String() string {
 		text += ", bound to " + data
 	}
 	return text
+}
+
+// LossTexts returns a line for each loss. A volume that goes with its claim shares the claim's line.
+func LossTexts(losses []Loss) []string {
+	volumes := map[string]Loss{}
+	claimed := map[string]bool{}
+	for _, loss := range losses {
+		if loss.Resource.Key().GroupKind == resource.Volume {
+			volumes[loss.Volume] = loss
+		} else if loss.Volume != "" {
+			claimed[loss.Volume] = true
+		}
+	}
+	var texts []string
+	for _, loss := range losses {
+		volume, goesToo := volumes[loss.Volume]
+		switch {
+		case !goesToo || !claimed[loss.Volume]:
+			texts = append(texts, loss.String())
+		case loss.Resource == volume.Resource:
+		case volume.remark != "":
+			texts = append(texts, fmt.Sprintf("%s, and that volume (%s)", loss, resource.Printable(volume.remark, "")))
+		default:
+			texts = append(texts, loss.String()+", and that volume")
+		}
+	}
+	return texts
 }
 
 // losses describes the objects that a change takes along.
@@ -115,7 +145,7 @@ func (o *outlook) lossOf(obj *resource.Object) (Loss, bool) {
 		return o.newLoss(obj, InInput, "in the input"), true
 	case slices.Contains(o.request.Record, obj.Key()):
 		return o.newLoss(obj, OwnRecord, "the record of this app"), !o.request.RecordGoes
-	case o.isBookkeeping(obj):
+	case o.isBookkeeping(obj) || isElectionLease(obj):
 		return Loss{}, false
 	case ours && !obj.Transient():
 		return o.newLoss(obj, NotSelected, "part of this app, and not selected"), true
@@ -217,6 +247,13 @@ func isDisposable(obj *resource.Object) bool {
 	return false
 }
 
+var lease = resource.GroupKind{Group: "coordination.k8s.io", Kind: "Lease"}
+
+// isElectionLease reports whether an object is a Lease that a running program made, and would make again.
+func isElectionLease(obj *resource.Object) bool {
+	return obj.GroupKind() == lease && obj.Transient() && !obj.HasAnnotation(resource.AnnotationHelmRelease)
+}
+
 // providedByCluster knows the objects that appear in a namespace without anyone asking for them.
 func providedByCluster(obj *resource.Object) bool {
 	name := obj.Name()
@@ -247,6 +284,8 @@ type Unread struct {
 	uid    string
 	// failure is set if the list was not forbidden.
 	failure string
+	// apiService names the APIService of an API that is down.
+	apiService string
 }
 
 func (u Unread) String() string {
@@ -283,8 +322,10 @@ func (o *outlook) unreadIn(holder *resource.Object) []Unread {
 			}
 		}
 		for _, apiVersion := range resource.SortedKeys(o.down) {
-			if group, _ := resource.SplitAPIVersion(apiVersion); !storesNothing(group) {
-				unread = append(unread, newUnread(holder, resource.GroupKind{Group: group}, o.down[apiVersion]))
+			if group, version := resource.SplitAPIVersion(apiVersion); !storesNothing(group) {
+				api := newUnread(holder, resource.GroupKind{Group: group}, o.down[apiVersion])
+				api.apiService = version + "." + group
+				unread = append(unread, api)
 			}
 		}
 	}

@@ -43,7 +43,7 @@ func newOutlook(request Request, found *findings, changes []Change) *outlook {
 	}
 	permitting := o.deleted(slices.DeleteFunc(slices.Clone(changes), func(change Change) bool { return !change.allowsDataLoss() }))
 	for _, obj := range o.objects {
-		if o.going.has(obj) && obj.HasAnnotation(resource.AnnotationAllowDataLoss) {
+		if o.going.has(obj) && allowsLoss(obj, o.input[obj.Key()]) {
 			permitting = append(permitting, obj)
 		}
 	}
@@ -59,10 +59,6 @@ func (o *outlook) followDeletions() {
 			o.deletedKinds[servedKind(crd)] = true
 		}
 	}
-}
-
-func (c Change) allowsDataLoss() bool {
-	return c.Live.HasAnnotation(resource.AnnotationAllowDataLoss) || c.Target != nil && c.Target.HasAnnotation(resource.AnnotationAllowDataLoss)
 }
 
 // deleted returns what the changes delete first-hand. Only a plain deletion gives way to a keep mark.
@@ -104,15 +100,11 @@ func (o *outlook) judge(change Change) *Verdict {
 	verdict.Finalizers = slices.Compact(verdict.Finalizers)
 
 	d := deletion{outlook: o, change: change, verdict: verdict}
-	var dangers []error
-	for _, rule := range rules {
-		if danger := rule(d); danger != nil {
-			dangers = append(dangers, danger)
-		}
-	}
-	if len(dangers) > 0 {
+	if dangers := d.dangers(); len(dangers) > 0 {
 		verdict.Refusal = newRefusal(change, dangers)
 		verdict.After = d.obstacles(dangers)
+	} else {
+		verdict.AllowedByAnnotation = d.allowedByAnnotation()
 	}
 	return verdict
 }

@@ -25,6 +25,16 @@ var rules = []func(deletion) error{
 	unreadIsNotEmpty,
 }
 
+func (d deletion) dangers() []error {
+	var dangers []error
+	for _, rule := range rules {
+		if danger := rule(d); danger != nil {
+			dangers = append(dangers, danger)
+		}
+	}
+	return dangers
+}
+
 // keptObjectsSurvive stops a replacement or a scale-down, which cannot leave a kept object in place
 // as a deletion can. An object that is all in its manifest loses nothing by being replaced.
 func keptObjectsSurvive(d deletion) error {
@@ -35,7 +45,7 @@ func keptObjectsSurvive(d deletion) error {
 		}
 		kind := obj.GroupKind()
 		if *stay.Kept != obj.Ref() || kind.Custom() || isData(kind) && kind != resource.Secret {
-			return &KeptError{Kept: *stay.Kept}
+			return &KeptError{Kept: *stay.Kept, ClusterMarks: d.clusterMarks(stay.Kept.Key())}
 		}
 	}
 	return nil

@@ -36,6 +36,7 @@ var types = map[string]struct {
 	"ClusterRole":              {"rbac.authorization.k8s.io/v1", false},
 	"CustomResourceDefinition": {"apiextensions.k8s.io/v1", false},
 	"APIService":               {"apiregistration.k8s.io/v1", false},
+	"Lease":                    {"coordination.k8s.io/v1", true},
 	"Database":                 {"db.test/v1", true},
 	"Endpoints":                {"db.test/v1", true},
 }
@@ -120,7 +121,7 @@ func withWord(obj *resource.Object, name, value string) *resource.Object {
 	case "helm-keep":
 		return obj.WithAnnotation("helm.sh/resource-policy", "keep")
 	case "allow":
-		return obj.WithAnnotation(resource.AnnotationAllowDataLoss, "")
+		return obj.WithAnnotation(resource.AnnotationAllowDataLoss, value)
 	case "bound":
 		return obj.With("Bound", "status", "phase").With(value, "spec", "volumeName").With(resource.Tree{"namespace": "shop", "name": value}, "spec", "claimRef")
 	case "reclaim":

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -41,11 +42,33 @@ func (b *builder) checkSecretEntries(node *yaml.Node) error {
 		if isMergeKey(pair[0]) {
 			err = b.checkSecretEntries(pair[1])
 		} else {
-			err = b.checkSecretEntry(pair[0], followAlias(pair[1]))
+			value := followAlias(pair[1])
+			err = cmp.Or(b.checkSecretKey(node, pair[0], value), b.checkSecretEntry(pair[0], value))
 		}
 		if err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// InvalidSecretKey says what is wrong with a key without showing it, as it may be a piece of a password.
+const InvalidSecretKey = "a key of this Secret is not valid: it may have only letters, digits, '-', '_' and '.'. Is a value indented too little?"
+
+func isAbsent(value *yaml.Node) bool {
+	return value.Kind == yaml.ScalarNode && value.Style&quotedStyles == 0 && value.Value == ""
+}
+
+// checkSecretKey never shows the key: in "{password:abc}" and "{password: abc,def}" it holds a part of the value.
+func (b *builder) checkSecretKey(mapping, key, value *yaml.Node) error {
+	valid := len(validation.IsConfigMapKey(followAlias(key).Value)) == 0
+	switch {
+	case !valid && isAbsent(value):
+		return b.chunk.errorAt(key.Line, "a key of this Secret is not valid and has no value; is a space missing after a colon, or a value not in quotes?")
+	case !valid:
+		return b.chunk.errorAt(key.Line, "%s", InvalidSecretKey)
+	case isAbsent(value) && mapping.Style&yaml.FlowStyle != 0 && value.Style&yaml.TaggedStyle == 0:
+		return b.chunk.errorAt(key.Line, "a key of this Secret has no value; between { and }, put a value that has a comma in quotes")
 	}
 	return nil
 }
@@ -59,16 +82,12 @@ func (b *builder) checkSecretEntry(key, value *yaml.Node) error {
 	const misread = "YAML reads the value of %q in this Secret as %s, because it starts with '%c'; put it in quotes"
 	name := followAlias(key).Value
 	unquoted := value.Style&quotedStyles == 0
-	absent := unquoted && value.Value == ""
 	switch {
-	case absent && len(validation.IsConfigMapKey(name)) > 0:
-		// In "{password:abc}" the value is part of the key, so the key cannot be shown.
-		return b.chunk.errorAt(key.Line, "a key of this Secret is not valid and has no value; is a space missing after a colon?")
 	case value.Tag == "!" || value.Style&yaml.TaggedStyle != 0 && !slices.Contains(scalarTags, value.ShortTag()):
 		return b.chunk.errorAt(value.Line, misread, name, "a tag", '!')
 	case unquoted && value.Anchor != "" && !b.anchors[value].used:
 		return b.chunk.errorAt(value.Line, misread, name, "an anchor", '&')
-	case absent && len(key.LineComment) > 1 && !strings.ContainsAny(key.LineComment, " \t"):
+	case isAbsent(value) && len(key.LineComment) > 1 && !strings.ContainsAny(key.LineComment, " \t"):
 		return b.chunk.errorAt(key.Line, misread, name, "a comment", '#')
 	case isSopsCiphertext(value.Value):
 		return b.chunk.errorAt(value.Line, "the value of %q in this Secret is encrypted with sops; decrypt its source first", name)

@@ -32,6 +32,7 @@ func build(request *Request, facts Facts) (*Plan, error) {
 	}
 	b := &builder{Request: request, claimed: map[string]bool{}, releases: map[string]bool{}}
 	b.plan = &Plan{request: request, facts: facts, Partial: request.Patch, definitions: b.definedKinds()}
+	b.plan.group = request.Group.index()
 	labelled := b.indexLive()
 	inputs, err := b.prepareInputs()
 	if err != nil {
@@ -60,12 +61,13 @@ func (b *builder) changes(inputs, labelled []*resource.Object) ([]*RawChange, er
 	if err != nil {
 		return nil, err
 	}
+	orphans := b.leaveToGroup(labelled)
 	formerHooks := b.claimFormerHooks()
 	removals, err := b.removals(labelled)
 	if err != nil {
 		return nil, err
 	}
-	return b.withHookRuns(upserts, removals, formerHooks)
+	return b.withHookRuns(upserts, append(removals, orphans...), formerHooks)
 }
 
 // indexLive returns the labelled objects, each once, although it may have been read in several
@@ -90,7 +92,8 @@ func (b *builder) indexLive() []*resource.Object {
 			b.plan.Owned = append(b.plan.Owned, obj)
 		}
 	}
-	b.versions = indexVersions(b.plan.Owned)
+	handedOver := slices.DeleteFunc(slices.Clone(b.Named), func(obj *resource.Object) bool { return !b.plan.handedOver(obj) })
+	b.versions = indexVersions(slices.Concat(b.plan.Owned, handedOver))
 	return labelled
 }
 

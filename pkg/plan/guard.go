@@ -17,10 +17,17 @@ const (
 	NoteKept NoteKind = "kept"
 	// NoteUnchecked says what the guard could not look at, or has to look at again.
 	NoteUnchecked NoteKind = "unchecked"
+	// NoteAnnotation is about a keep mark whose value keeps nothing.
+	NoteAnnotation NoteKind = "annotation"
 )
 
 // DestroysData reports whether the change deletes an object that holds data, or takes one along.
 func (c *RawChange) DestroysData() bool { return c.Removes() && c.Verdict.HoldsData() }
+
+// Protects reports whether an object must survive a deletion that the guard has not judged.
+func (p *Plan) Protects(live *resource.Object) bool {
+	return guard.Protects(live) && !p.request.AllowDataLoss
+}
 
 // guarded returns the changes to live objects.
 func (p *Plan) guarded() []*RawChange {
@@ -31,7 +38,7 @@ func (p *Plan) guarded() []*RawChange {
 func (p *Plan) GuardRequest() guard.Request {
 	r := p.request
 	request := guard.Request{
-		Input:           p.Declared,
+		Input:           slices.Concat(p.Declared, r.Group.Input),
 		Live:            slices.Concat(r.Labelled, r.Named),
 		Belongs:         r.Belongs,
 		Record:          r.Record,
@@ -62,6 +69,21 @@ func (c *RawChange) forGuard() guard.Change {
 		}
 	}
 	return change
+}
+
+// ImmutableField returns a field that the update changes although the server will not allow that,
+// or "". A CRD can be corrected until it is established, which only its live status tells.
+func (c *RawChange) ImmutableField() string {
+	if c.Live != nil && c.Live.GroupKind() == resource.CRD && !isEstablished(c.Live) {
+		return ""
+	}
+	return c.Result.ImmutableField()
+}
+
+func isEstablished(crd *resource.Object) bool {
+	return slices.ContainsFunc(resource.Maps(crd.Tree(), "status", "conditions"), func(condition resource.Tree) bool {
+		return resource.String(condition, "type") == "Established" && resource.String(condition, "status") == "True"
+	})
 }
 
 // certainRejection returns why the server is known to reject an update, or "".

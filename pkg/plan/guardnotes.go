@@ -57,7 +57,7 @@ var lossHeadings = map[guard.Action]string{
 
 func (p *Plan) noteVerdict(live *resource.Object, verdict *guard.Verdict) {
 	var forbidden []string
-	lost := guard.Texts(verdict.Losses)
+	lost := guard.LossTexts(verdict.Losses)
 	for _, unread := range verdict.Unread {
 		if unread.Forbidden {
 			forbidden = append(forbidden, resource.GroupKind{Group: unread.Group, Kind: unread.Kind}.String())
@@ -77,7 +77,7 @@ func (p *Plan) noteVerdict(live *resource.Object, verdict *guard.Verdict) {
 	case verdict.Refusal != nil:
 		return // it stands only if the update is rejected
 	case len(lost) > 0:
-		p.note(NoteDataLoss, live, lossHeadings[verdict.Action], live, resource.Bulleted(lost))
+		p.note(NoteDataLoss, live, lossHeadings[verdict.Action], live, lossList(lost, verdict))
 	}
 	if verdict.Action == guard.ReplaceIfRejected {
 		return
@@ -97,6 +97,13 @@ func (p *Plan) noteErasures(changes []*RawChange, verdicts []*guard.Verdict) {
 		}
 		change.Verdict.Erased = verdict.Erased
 		lost := slices.Concat(guard.Texts(verdict.Erased), guard.Texts(verdict.Unread))
-		p.note(NoteDataLoss, change.Live, lossHeadings[guard.Update], change.Live, resource.Bulleted(lost))
+		p.note(NoteDataLoss, change.Live, lossHeadings[guard.Update], change.Live, lossList(lost, verdict))
 	}
+}
+
+func lossList(lost []string, verdict *guard.Verdict) string {
+	if verdict.AllowedByAnnotation {
+		return resource.Bulleted(lost) + "\nThe annotation " + resource.AnnotationAllowDataLoss + " allows this"
+	}
+	return resource.Bulleted(lost)
 }

@@ -64,7 +64,7 @@ func (p *Plan) MayTake(objects ...*resource.Object) error {
 		switch {
 		case isRecord:
 			records = append(records, fmt.Sprintf("- Resource '%s' has a disallowed label '%s'", live, resource.LabelIsApp))
-		case r.Belongs(live):
+		case r.Belongs(live) || p.handedOver(live):
 		case labelled && !r.TakeOver && !r.Releasing[value] && !live.Copied():
 			conflicts = append(conflicts, Conflict{Resource: live.Ref(), Owner: resource.Label{Key: r.Labeller.App.Key, Value: value}})
 		case !labelled && r.RefuseAdoption:
@@ -96,6 +96,10 @@ func previousManager(live *resource.Object) string {
 }
 
 func (b *builder) noteAdoption(live *resource.Object) {
+	if b.plan.handedOver(live) {
+		b.plan.note(NoteAdoption, live, "Taking over %s from another app of the group", live)
+		return
+	}
 	b.plan.note(NoteAdoption, live, "Adopting %s from %s", live, previousManager(live))
 	release, found := live.Annotation(resource.AnnotationHelmRelease)
 	namespace, _ := live.Annotation(resource.AnnotationHelmNamespace)

@@ -71,6 +71,7 @@ type Plan struct {
 
 	request *Request
 	facts   Facts
+	group   groupIndex
 	// autoscaled has the workloads that an autoscaler is known to target.
 	autoscaled map[resource.Key]rebase.Autoscaling
 	// definitions has the CRDs that the plan applies, by the kind that each defines.

@@ -77,6 +77,8 @@ type Request struct {
 	HookState hooks.State
 	// Releasing has the label values of other apps whose objects may be taken.
 	Releasing map[string]bool
+	// Group is zero for an app that is deployed on its own.
+	Group Group
 	// Record has the keys of the app's ConfigMap, before and after the run, if it has one.
 	Record []resource.Key
 }

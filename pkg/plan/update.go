@@ -39,6 +39,9 @@ func (b *builder) update(input, live *resource.Object) (*RawChange, error) {
 	if err != nil {
 		return nil, err
 	}
+	if b.plan.onlyChangesHands(live, result) {
+		updateStrategy = ""
+	}
 	// Bringing the stored input up to date is not worth a replace, and a skipped update never does it.
 	if !mustWrite && (updateStrategy == AlwaysReplace || updateStrategy == Skip) {
 		return change, nil

@@ -96,7 +96,7 @@ func (n *versionNamer) planOne(obj *resource.Object) error {
 	if err != nil {
 		return err
 	}
-	if newest := b.versions.latest(base); newest.live != nil && needsNewVersion(change) {
+	if newest := b.versions.latest(base); newest.live != nil && b.needsNewVersion(change) {
 		change, err = b.otherVersion(change, base, newest)
 	}
 	if err != nil {
@@ -115,7 +115,7 @@ func (n *versionNamer) planOne(obj *resource.Object) error {
 func (b *builder) otherVersion(update *RawChange, base resource.Key, newest liveVersion) (*RawChange, error) {
 	if newest.live.Name() != update.Input.Name() {
 		again, err := b.upsert(update.Input.With(newest.live.Name(), "metadata", "name"), newest.live)
-		if err != nil || !needsNewVersion(again) {
+		if err != nil || !b.needsNewVersion(again) {
 			return again, err
 		}
 	}
@@ -135,8 +135,8 @@ func (b *builder) keepVersions(base resource.Key, count int) {
 
 // needsNewVersion is false for an update that only removes what others added, or only records the
 // input. That is done in place, so that nothing which uses the resource restarts.
-func needsNewVersion(change *RawChange) bool {
-	return change.Op == Update && !change.Unrecorded && !change.OnlyRemovesAdditions
+func (b *builder) needsNewVersion(change *RawChange) bool {
+	return change.Op == Update && !change.Unrecorded && !change.OnlyRemovesAdditions && !b.plan.onlyChangesHands(change.Live, change.Result)
 }
 
 // nextVersion turns an update into the creation of a new version, shown as its difference from the last.

@@ -19,17 +19,26 @@ type Findings struct {
 	Warnings []string
 }
 
-// Fields checks the inputs that a plan writes against their schemas. It fails with an *Error for a
+// Fields checks the inputs that a plan writes against their schemas, and their keys and annotations.
+// It fails with an *Error for a
 // field that is surely a mistake: the server would drop it, and with it what it was meant to set.
 // others is input that is deployed along with the plan, whose CRDs count like the plan's own.
 func Fields(ctx context.Context, p *plan.Plan, masker *mask.Masker, source *schema.Source, others []*resource.Object) (Findings, error) {
+	versions := newestVersionsOf(p)
+	findings, err := checkAnnotations(p, versions)
+	if err != nil {
+		return Findings{}, err
+	}
+	invalidKeys, err := checkKeys(p, masker)
+	if err != nil {
+		return Findings{}, err
+	}
+	findings.Notes = append(findings.Notes, invalidKeys...)
 	results, err := checkWrites(ctx, p, source, others)
 	if err != nil {
 		return Findings{}, err
 	}
-	var findings Findings
 	var mistakes []string
-	versions := newestVersionsOf(p)
 	for _, result := range results {
 		if result.err != nil && !slices.Contains(findings.Warnings, result.err.Error()) {
 			findings.Warnings = append(findings.Warnings, result.err.Error())
@@ -147,7 +156,7 @@ func (w write) describeUnknown(problem schema.Problem) string {
 	if shown := w.masked.Cut(problem.Path); len(shown) < len(problem.Path) {
 		field = `unknown field below "` + shown.String() + `"`
 	}
-	text := w.location(problem) + field + " in " + w.Input.String()
+	text := location(w.Input, problem.Path) + field + " in " + w.Input.String()
 	switch {
 	case problem.Suggestion != "":
 		return fmt.Sprintf("%s; did you mean %q?", text, problem.Suggestion)
@@ -158,7 +167,7 @@ func (w write) describeUnknown(problem schema.Problem) string {
 }
 
 func (w write) describeWrongType(problem schema.Problem) string {
-	text := fmt.Sprintf("%s%s of %s must be %s", w.location(problem), w.masked.Cut(problem.Path), w.Input, problem.Want)
+	text := fmt.Sprintf("%s%s of %s must be %s", location(w.Input, problem.Path), w.masked.Cut(problem.Path), w.Input, problem.Want)
 	if problem.Want == wantBase64 {
 		return text + "; plain text belongs under stringData"
 	}
@@ -166,8 +175,8 @@ func (w write) describeWrongType(problem schema.Problem) string {
 }
 
 // location returns "file:line: ", or "" for an object that was not read from a file.
-func (w write) location(problem schema.Problem) string {
-	if origin := w.Input.Origin().At(problem.Path).String(); origin != "" {
+func location(input *resource.Object, field resource.Path) string {
+	if origin := input.Origin().At(field).String(); origin != "" {
 		return origin + ": "
 	}
 	return ""

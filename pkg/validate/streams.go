@@ -2,6 +2,7 @@ package validate
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/davit-deploy/davit/pkg/manifest"
 	"github.com/davit-deploy/davit/pkg/plan"
@@ -9,8 +10,9 @@ import (
 )
 
 // Streams fails if a plan prunes what a failed renderer may have left out. An empty stream stops any
-// prune. Some programs end whole output without a line end, so that stops only a prune of most of the app.
-func Streams(p *plan.Plan, files []manifest.File) error {
+// prune. Some programs end whole output without a line end, so that stops only a prune of most of the app,
+// and a smaller one gets a warning.
+func Streams(p *plan.Plan, files []manifest.File) (warnings []string, err error) {
 	var empty, cut []string
 	for _, file := range files {
 		switch file.Truncation {
@@ -21,7 +23,7 @@ func Streams(p *plan.Plan, files []manifest.File) error {
 		}
 	}
 	if len(empty) == 0 && len(cut) == 0 {
-		return nil
+		return nil, nil
 	}
 	// Old versions of a versioned resource are deleted even if the input is whole.
 	owned := plan.Newest(p.Owned)
@@ -30,10 +32,14 @@ func Streams(p *plan.Plan, files []manifest.File) error {
 	if 2*len(pruned) > len(owned) {
 		problems = append(problems, cut...)
 	}
-	if len(pruned) == 0 || len(problems) == 0 {
-		return nil
+	if len(pruned) == 0 {
+		return nil, nil
 	}
-	return &Error{
+	if len(problems) == 0 {
+		return []string{fmt.Sprintf("The input may be incomplete: %s, and the plan deletes %d of the app's %d resources, such as %s. "+
+			"Check that the program which writes the input succeeded", strings.Join(cut, ", "), len(pruned), len(owned), pruned[0])}, nil
+	}
+	return nil, &Error{
 		Summary: fmt.Sprintf("Refusing to delete %d of the app's %d resources, such as %s, because the input looks incomplete",
 			len(pruned), len(owned), pruned[0]),
 		Problems: problems,

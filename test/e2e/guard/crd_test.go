@@ -12,6 +12,24 @@ const (
 	twoFields = oneField + ", backup: {type: string}"
 )
 
+func TestAFixedFieldOfACRDStopsThePlan(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	crd := definition(a.Namespace+".test", oneField)
+	a.deploy(crd).OK()
+	for field, changed := range map[string]string{
+		"spec.scope":      strings.Replace(crd, "Namespaced", "Cluster", 1),
+		"spec.names.kind": strings.Replace(crd, "kind: Database", "kind: Store", 1),
+	} {
+		assert.Contains(t, a.deploy(documents(rest, changed)).Exits(1).Stderr, field+" cannot be changed")
+	}
+	assert.False(t, a.Exists("configmap/rest"))
+
+	clashing := strings.ReplaceAll(crd, "databases", "stores")
+	a.named("second").deploy(clashing, noWait).OK()
+	a.named("second").deploy(strings.Replace(clashing, "kind: Database", "kind: Store", 1)).OK()
+}
+
 func TestCRDUpdateErasesNothing(t *testing.T) {
 	t.Parallel()
 	a := newApp(t)

@@ -205,6 +205,7 @@ func TestCopiedRecordLeavesTheOriginalAlone(t *testing.T) {
 	restore := func() string {
 		namespace := a.NewNamespace()
 		saved := a.Kubectl("get", "configmap/app", "secret/key", "role/reader", "deployment/web", "-o", "json").OK().Stdout
+		saved += a.Kubectl("get", "configmaps", "-l", "kapp.k14s.io/is-app-change", "-o", "json").OK().Stdout
 		saved = strings.ReplaceAll(saved, `"namespace": "`+a.Namespace, `"namespace": "`+namespace)
 		a.Kubectl("create", "--validate=false", "-f", "-").Stdin(strings.ReplaceAll(saved, `"resourceVersion"`, `"generateName"`)).OK()
 		return namespace
@@ -218,6 +219,9 @@ func TestCopiedRecordLeavesTheOriginalAlone(t *testing.T) {
 	a.delete("-n", deleted).OK()
 	assert.Empty(t, a.Names("secrets,roles,deployments", "-n", deleted))
 	assert.False(t, a.Exists("configmap/app", "-n", deleted))
+	for namespace, changes := range map[string]int{deleted: 0, deployed: 2, a.Namespace: 1} {
+		assert.Len(t, a.Names("configmaps", "-n", namespace, "-l", "kapp.k14s.io/is-app-change"), changes, namespace)
+	}
 
 	hidden := restore()
 	// An account that cannot see the original's record may still be able to delete its resources.

@@ -55,7 +55,8 @@ func TestACutStreamPrunesAtMostHalf(t *testing.T) {
 
 	deploy(h, "-", "--diff-run").Stdin(configMaps(1)).OK()
 	deploy(h, h.File("saved.yaml", cut(1)), "--diff-run").OK()
-	deploy(h, "-").Stdin(cut(4)).OK()
+	assert.NotContains(t, deploy(h, "-").Stdin(cut(8)).OK().Output(), "may be incomplete")
+	assert.Regexp(t, `stdin ends in the middle of a line, and the plan deletes 4 of`, deploy(h, "-").Stdin(cut(4)).OK().Output())
 	deploy(h, "-", allowEmpty).Stdin(cut(1)).OK()
 	assert.Len(t, deployed(h), 1)
 }

@@ -136,7 +136,8 @@ func TestBadAnnotationsFailBeforeAnyWrite(t *testing.T) {
 	}
 	assert.False(t, a.Exists("configmap/new"))
 
-	a.deploy(configMap("settings", "1", annotation("delete-strategy", "misspelt"))).OK()
+	a.deploy(configMap("settings", "1", annotation("delete-strategy", "misspelt"))).Exits(1)
+	a.Kubectl("annotate", "configmap/settings", "kapp.k14s.io/delete-strategy=misspelt").OK()
 	a.delete().Exits(1)
 	assert.True(t, a.Exists("configmap/settings"))
 }
