@@ -3,7 +3,7 @@ LDFLAGS := -s -w -X github.com/davit-deploy/davit/pkg/cli.Version=$(VERSION)
 TARGETS ?= $(foreach system,linux darwin windows,$(system)/amd64 $(system)/arm64)
 FUZZTIME ?= 2m
 
-.PHONY: build install test sweep fuzz lint demo sandbox bench dist help
+.PHONY: build install test sweep fuzz lint demo sandbox readme bench dist help
 
 build: ## Build bin/davit
 	go build -ldflags '$(LDFLAGS)' -o bin/davit ./cmd/davit
@@ -36,6 +36,9 @@ demo: build ## Walk examples/hello through its life on a throwaway cluster
 
 sandbox: build ## Run a throwaway cluster until Ctrl-C
 	go run ./test/cmd/sandbox
+
+readme: ## Refresh the README's summary and picture; needs chromium
+	go test -count=1 ./test/e2e/manual -run TestReadmeShowsRealOutput -update
 
 bench: build ## Time davit beside other tools; ARGS=-h lists the choices
 	go run ./test/bench $(ARGS)

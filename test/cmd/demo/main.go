@@ -25,7 +25,7 @@ var tour = []struct {
 	{title: "Preview the app; this only reads", args: "deploy -a hello -f examples/hello/v1 --diff-run"},
 	{title: "Deploy it and wait until it is ready", args: "deploy -a hello -f examples/hello/v1 -y"},
 	{title: "The same input again changes nothing", args: "deploy -a hello -f examples/hello/v1 -y"},
-	{title: "Preview a new release as the YAML that it would send, secrets masked", args: "deploy -a hello -f examples/hello/v2 --diff-run --diff-changes-yaml"},
+	{title: "Preview the objects of a new release, secrets masked", args: "deploy -a hello -f examples/hello/v2 --diff-run --diff-changes-yaml"},
 	{title: "Deploy it, with its diff; what it drops is pruned", args: "deploy -a hello -f examples/hello/v2 -c -y"},
 	{title: "A bad release: its image does not exist", args: "deploy -a hello -f examples/hello/v3 --wait-image-timeout 2s -y", exit: 1},
 	{title: "Find out what is wrong, without any manifest", args: "status -a hello", exit: 3},
