@@ -144,6 +144,7 @@ func (r *run) followLogs(ctx context.Context) (stop func()) {
 	}
 	scope := live.Scope{Namespaces: namespaces, PerNamespace: p.snapshot.Labelled.PerNamespace}
 	source := logs.Source{Cluster: p.client.cluster, Selector: p.snapshot.Store.Selector(), Scope: scope, Masker: p.Masker}
+	source.Unlabelled = live.UnlabelledWorkloads(p.snapshot.Labelled.Objects)
 	follower := logs.Deploy{Source: source, AllPods: r.options.AllLogs, OnNotice: r.notice, OnLine: r.emitLog}
 	switch {
 	case annotated || r.options.AllLogs:

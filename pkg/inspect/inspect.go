@@ -7,9 +7,11 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/davit-deploy/davit/pkg/app"
+	"github.com/davit-deploy/davit/pkg/cluster"
 	"github.com/davit-deploy/davit/pkg/live"
 	"github.com/davit-deploy/davit/pkg/logs"
 	"github.com/davit-deploy/davit/pkg/mask"
+	"github.com/davit-deploy/davit/pkg/plan"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
@@ -57,8 +59,30 @@ func (r Reader) InspectUnmasked(ctx context.Context, id app.ID, options Options)
 	query.AllKinds = true
 	query.OnlyKinds = options.Kinds
 	result, masker, err := found.List(ctx, query)
-	objects := slices.DeleteFunc(result.Objects, func(obj *resource.Object) bool { return !options.Filter.Matches(obj) })
-	return Inspection{Objects: objects, Masker: masker, Warnings: result.Warnings}, err
+	if err != nil {
+		return Inspection{}, err
+	}
+	children, err := live.ListChildren(ctx, r.cluster, live.UnlabelledWorkloads(result.Objects), childAPIs(found.Catalog, options.Kinds)...)
+	if err != nil {
+		return Inspection{}, err
+	}
+	masker.Learn(children...)
+	objects := plan.Distinct(append(result.Objects, children...))
+	objects = slices.DeleteFunc(objects, func(obj *resource.Object) bool { return !options.Filter.Matches(obj) })
+	slices.SortFunc(objects, func(a, b *resource.Object) int { return a.Ref().Compare(b.Ref()) })
+	return Inspection{Objects: objects, Masker: masker, Warnings: result.Warnings}, nil
+}
+
+// childAPIs returns the kinds that workloads create. If only is set, they have to be among it.
+func childAPIs(catalog *cluster.Catalog, only []resource.GroupKind) []cluster.API {
+	var apis []cluster.API
+	for _, kind := range []resource.GroupKind{resource.ReplicaSet, resource.Pod} {
+		api, served := catalog.Preferred(kind)
+		if served && (only == nil || slices.Contains(only, kind)) {
+			apis = append(apis, api)
+		}
+	}
+	return apis
 }
 
 // AllMetadataUnmasked returns the metadata of every object on the cluster that the user may list.
@@ -97,6 +121,11 @@ func (r Reader) Logs(ctx context.Context, id app.ID, options logs.Options, show 
 		return err
 	}
 	scope := live.Scope{Namespaces: query.Namespaces, PerNamespace: result.PerNamespace}
-	source := logs.Source{Cluster: r.cluster, Selector: query.Selector, Scope: scope, Masker: masker}
-	return logs.Show(ctx, source, result.Objects, options, show)
+	source := logs.Source{Cluster: r.cluster, Selector: query.Selector, Scope: scope, Masker: masker, Unlabelled: live.UnlabelledWorkloads(result.Objects)}
+	pods, err := live.ListChildren(ctx, r.cluster, source.Unlabelled, cluster.Pods)
+	if err != nil {
+		return err
+	}
+	masker.Learn(pods...)
+	return logs.Show(ctx, source, append(result.Objects, pods...), options, show)
 }

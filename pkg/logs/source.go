@@ -14,6 +14,7 @@ import (
 	"github.com/davit-deploy/davit/pkg/cluster"
 	"github.com/davit-deploy/davit/pkg/live"
 	"github.com/davit-deploy/davit/pkg/mask"
+	"github.com/davit-deploy/davit/pkg/parallel"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
@@ -23,6 +24,8 @@ type Source struct {
 	Selector labels.Selector
 	Scope    live.Scope
 	Masker   *mask.Masker
+	// Unlabelled are the workloads whose Pods Selector does not find.
+	Unlabelled []live.Unlabelled
 }
 
 func (s Source) query(namespace string) cluster.Query {
@@ -34,7 +37,10 @@ func (s Source) list(ctx context.Context) ([]*resource.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	var pods []*resource.Object
+	pods, err := live.ListChildren(ctx, s.Cluster, s.Unlabelled, cluster.Pods)
+	if err != nil {
+		return nil, err
+	}
 	for _, reply := range replies {
 		pods = append(pods, reply.Value.Items...)
 	}
@@ -51,8 +57,36 @@ func (s Source) checkAccess(ctx context.Context) error {
 
 // watch reports Pods as they come and change, until the context ends.
 func (s Source) watch(ctx context.Context, report func(pod *resource.Object)) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	unlabelled := parallel.Start(func() (struct{}, error) { return struct{}{}, s.watchUnlabelled(ctx, cancel, report) })
+	err := s.watchLabelled(ctx, report)
+	cancel()
+	if _, failure := unlabelled(); failure != nil {
+		return failure
+	}
+	return err
+}
+
+// watchUnlabelled calls stop if a watch fails.
+func (s Source) watchUnlabelled(ctx context.Context, stop func(), report func(pod *resource.Object)) error {
+	return parallel.Each(s.Unlabelled, max(1, len(s.Unlabelled)), func(_ int, workloads live.Unlabelled) error {
+		err := s.watchOrPoll(ctx, workloads.Query(cluster.Pods), func(pod *resource.Object) {
+			if workloads.Owns(pod) {
+				report(pod)
+			}
+		})
+		if ctx.Err() != nil || apierrors.IsForbidden(err) {
+			return nil
+		}
+		stop()
+		return err
+	})
+}
+
+func (s Source) watchLabelled(ctx context.Context, report func(pod *resource.Object)) error {
 	replies, err := live.Across(s.Scope, func(namespace string) (struct{}, error) {
-		return struct{}{}, s.watchOrPoll(ctx, namespace, report)
+		return struct{}{}, s.watchOrPoll(ctx, s.query(namespace), report)
 	})
 	if err != nil {
 		return err
@@ -61,10 +95,10 @@ func (s Source) watch(ctx context.Context, report func(pod *resource.Object)) er
 }
 
 // watchOrPoll polls for a user who may list Pods but not watch them.
-func (s Source) watchOrPoll(ctx context.Context, namespace string, report func(pod *resource.Object)) error {
+func (s Source) watchOrPoll(ctx context.Context, query cluster.Query, report func(pod *resource.Object)) error {
 	for {
 		listed := false
-		err := s.Cluster.Watch(ctx, s.query(namespace), "", func(event cluster.WatchEvent) {
+		err := s.Cluster.Watch(ctx, query, "", func(event cluster.WatchEvent) {
 			listed = true
 			for _, pod := range append(event.Listed, event.Object) {
 				if pod != nil && !event.Deleted {
