@@ -21,9 +21,9 @@ type Edit struct {
 	Time time.Time `json:"time,omitzero"`
 }
 
-// FieldEdit returns the edit of one field. Its path must have been cut as masks require.
+// FieldEdit returns the edit of one field. It must have been through diff.Namer.NameDrift.
 func FieldEdit(ref resource.Ref, drift diff.Drift) Edit {
-	edit := Edit{Ref: ref, Change: "changed", Field: drift.Path.String(), By: drift.Manager, Time: drift.Time}
+	edit := Edit{Ref: ref, Change: "changed", Field: drift.Field, By: drift.Manager, Time: drift.Time}
 	if drift.Added {
 		edit.Change = "added"
 	}
@@ -50,7 +50,7 @@ func (s Snapshot) EditsUndone(p *plan.Plan, differ diff.Differ, outcomes []execu
 		case change.Op == plan.Create && listed[ref.Key()]:
 			edits = append(edits, Deletion(ref))
 		case change.Op == plan.Update && (outcome.Applied || outcome.Uncertain):
-			for _, drift := range differ.CutDrift(change.Drift, change.Live, change.Input) {
+			for _, drift := range differ.Namer(change.Live, change.Input).NameDrift(change.Drift) {
 				edits = append(edits, FieldEdit(ref, drift))
 			}
 		}

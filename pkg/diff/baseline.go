@@ -14,7 +14,9 @@ import (
 type baselineBuilder struct {
 	*comparison
 	history *drift.History
-	result  Result
+	// rollback is zero if there was none.
+	rollback drift.Rollback
+	result   Result
 	// shown has the paths of the fields that the update changes.
 	shown map[string]bool
 	// changes counts those that call for an update, and additions the ones among them that others added.
@@ -22,8 +24,8 @@ type baselineBuilder struct {
 }
 
 // withBaseline fills in what an update changes, and whose edits it undoes.
-func (c *comparison) withBaseline(result Result) Result {
-	b := baselineBuilder{comparison: c, history: c.request.History, result: result, shown: map[string]bool{}}
+func (c *comparison) withBaseline(result Result, rollback drift.Rollback) Result {
+	b := baselineBuilder{comparison: c, history: c.request.History, rollback: rollback, result: result, shown: map[string]bool{}}
 	baseline := b.history.Merge(Fold(result.Target), b.shows)
 	if b.changes == 0 {
 		return b.result
@@ -56,15 +58,31 @@ func (b *baselineBuilder) shows(f drift.Field) bool {
 		return true
 	}
 	b.changes++
-	added := f.Want == nil && f.Last == nil && owner.IsOther()
-	if added {
+	if f.Want == nil && f.Last == nil && owner.IsOther() {
 		b.additions++
 	}
-	if owner.IsOther() && b.history.KnowsLastInput() && !b.live.Transient() {
-		manager := b.history.ManagerOf(f)
-		b.result.Drift = append(b.result.Drift, Drift{Path: slices.Clone(f.Path), Manager: manager.Name, Time: manager.Time, Added: added})
+	if edit, isDrift := b.driftOf(f, owner); isDrift {
+		b.result.Drift = append(b.result.Drift, edit)
 	}
 	return true
+}
+
+// driftOf returns the edit that changing a field undoes, if it undoes one.
+func (b *baselineBuilder) driftOf(f drift.Field, owner drift.Owner) (Drift, bool) {
+	edit := Drift{Path: slices.Clone(f.Path), Added: f.Want == nil && f.Last == nil, Removes: f.Want == nil}
+	if f.Live == nil && f.Shape == drift.KeyedItem {
+		edit.missingItem = f.Want
+	}
+	if !owner.IsOther() {
+		// The stored input went back with the rollback, so it does not tell what the object had before.
+		edit.Added = edit.Removes
+		return edit.by(b.rollback.By), b.rollback.Wrote(f) && !f.InRemovedItem
+	}
+	if f.InRemovedItem && edit.Added && owner == drift.Controller {
+		return Drift{}, false // it would have stayed, had the input kept the item
+	}
+	manager := b.history.ManagerOf(f)
+	return edit.by(manager), b.history.KnowsLastInput() || b.live.Transient() && b.history.IsEditor(manager)
 }
 
 // resends reports whether the server, which dropped a field, has come to know it.

@@ -197,19 +197,19 @@ func (c *comparison) result() (Result, error) {
 	// A hash of another input proves a change, even one that looks like a default.
 	otherHash := c.last == nil && c.live.HasAnnotation(resource.AnnotationOriginalHash)
 	result.NewInput = otherHash || c.last != nil && !c.sameInput && len(c.inputChanges()) > 0
+	rollback, rolledBack := c.request.History.Rollback()
 	switch {
 	case c.differ.AgainstLive:
 		result.Baseline = unfold(c.differ.Clean(c.live.Object), r.target, r.target)
 		result.Changed = !resource.Equal(c.differ.comparable(c.live.Object).Tree(), Fold(r.target).Tree())
 		return result, nil
 	case !r.Settled || len(r.steps) > 0:
-		result = c.withBaseline(result)
+		result = c.withBaseline(result, rollback)
 	}
 	result.Changed = result.Changed || otherHash
 	result.OnlyRemovesAdditions = result.OnlyRemovesAdditions && !otherHash
-	rollback, rolledBack := c.request.History.Rollback()
-	if rolledBack {
-		result.Drift = append(result.Drift, undoneRollback(rollback, result)...)
+	if rolledBack && result.Changed && result.NewInput && len(result.Drift) == 0 {
+		result.Drift = rollbackDrift(rollback, nil)
 	}
 	// A fingerprint of this write is all that can show that the rollback has been taken on.
 	result.Unrecorded = !result.Changed && (rolledBack && c.live.Fingerprint != nil || result.NewInput && c.takesOnLiveValue(r.target))

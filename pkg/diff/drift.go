@@ -11,13 +11,24 @@ import (
 
 // Drift is a field that someone changed on the cluster since it was deployed.
 type Drift struct {
-	Path resource.Path
+	// Path counts list items as the live object does. Field is what to show, and is set by NameDrift.
+	Path  resource.Path
+	Field string
 	// Manager is who did it, or "" if the cluster does not say, as for a removed field.
 	Manager string
 	// Time is when that manager last wrote to the object, or zero.
 	Time time.Time
-	// Added says that no input has the field, so that a deploy removes it.
-	Added bool
+	// Added says that no input has the field, and Removes that this one does not, so that a deploy removes it.
+	Added, Removes bool
+
+	// missingItem is the item that the list at Path has lost, if that is the edit.
+	missingItem any
+}
+
+func (d Drift) by(manager drift.Manager) Drift {
+	d.Manager = manager.Name
+	d.Time = manager.Time
+	return d
 }
 
 // Cause returns "changed by <manager>", or as much of that as is known.
@@ -50,30 +61,19 @@ func (d Differ) DriftOf(live Live) (edits []Drift, needs Needs, err error) {
 	if rollback, found := c.request.History.Rollback(); found {
 		edits = append(edits, rollbackDrift(rollback, rollback.Fields)...)
 	}
-	return d.CutDrift(edits, live.Object), Needs{Autoscaling: result.Needs.Autoscaling}, nil
+	return d.Namer(live.Object).NameDrift(edits), Needs{Autoscaling: result.Needs.Autoscaling}, nil
 }
 
-// CutDrift shortens the paths of edits to what the masks of an object's versions let be shown.
-func (d Differ) CutDrift(edits []Drift, versions ...*resource.Object) []Drift {
-	masked := d.Masker.Fields(versions...)
-	var cut []Drift
+// NameDrift returns edits as they may be shown.
+func (n Namer) NameDrift(edits []Drift) []Drift {
+	var named []Drift
 	for _, edit := range edits {
-		edit.Path = masked.Cut(edit.Path)
-		cut = append(cut, edit)
+		edit.Field = n.driftField(edit).String()
+		edit.Path = n.masked.Cut(edit.Path)
+		edit.missingItem = nil
+		named = append(named, edit)
 	}
-	return slices.CompactFunc(cut, func(a, b Drift) bool { return slices.Equal(a.Path, b.Path) && a.Cause() == b.Cause() })
-}
-
-// undoneRollback returns the fields of a rollback that an update changes.
-func undoneRollback(rollback drift.Rollback, update Result) []Drift {
-	if !update.Changed || !update.NewInput {
-		return nil
-	}
-	return rollbackDrift(rollback, slices.DeleteFunc(rollback.Fields, func(path resource.Path) bool {
-		before, _ := path.Value(update.Baseline.Tree())
-		after, _ := path.Value(update.Target.Tree())
-		return resource.Equal(before, after)
-	}))
+	return slices.CompactFunc(named, func(a, b Drift) bool { return a.Field == b.Field && a.Cause() == b.Cause() })
 }
 
 // rollbackDrift names the spec as a whole for a rollback that only removed fields.
@@ -83,7 +83,7 @@ func rollbackDrift(rollback drift.Rollback, fields []resource.Path) []Drift {
 	}
 	edits := make([]Drift, len(fields))
 	for i, path := range fields {
-		edits[i] = Drift{Path: path, Manager: rollback.By.Name, Time: rollback.By.Time}
+		edits[i] = Drift{Path: path}.by(rollback.By)
 	}
 	return edits
 }

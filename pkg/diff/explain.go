@@ -10,7 +10,9 @@ import (
 
 // Effect is what rebasing did to one field of the input.
 type Effect struct {
-	Path resource.Path
+	// Path is cut as masks require, and Field is the same with list items by name.
+	Path  resource.Path
+	Field string
 	// Dropped is false if the field was kept from the live object or otherwise set.
 	Dropped bool
 	Rule    rebase.Reason
@@ -23,18 +25,22 @@ func (d Differ) Explain(input *resource.Object, live Live, compared Result) ([]E
 	if err != nil {
 		return nil, err
 	}
+	inLive := d.Namer(live.Object, input)
+	inTarget := d.Namer(r.target, input, live.Object)
 	var effects []Effect
 	edited := Changes(r.beforeRules.Tree(), r.target.Tree())
 	for _, change := range edited {
 		if step := lastStepToChange(r.steps, r.beforeRules, change); step != nil {
-			effects = append(effects, Effect{Path: change.Path, Dropped: change.Removed, Rule: rebase.Reason{Origin: step.Rule.Origin}})
+			effect := inTarget.effect(change.Path, rebase.Reason{Origin: step.Rule.Origin})
+			effect.Dropped = change.Removed
+			effects = append(effects, effect)
 		}
 	}
 	for _, kept := range compared.Kept {
 		if slices.ContainsFunc(edited, func(change FieldChange) bool { return change.Path.Overlaps(kept.Path) }) {
 			continue
 		}
-		effect := Effect{Path: kept.Path, Rule: kept.Reason}
+		effect := inLive.effect(kept.Path, kept.Reason)
 		if rule := lastRuleToCopy(r.steps, kept.Path); rule != nil {
 			effect.Rule = rebase.Reason{Origin: rule.Origin, Writer: kept.Reason.Writer}
 		}
@@ -42,6 +48,10 @@ func (d Differ) Explain(input *resource.Object, live Live, compared Result) ([]E
 	}
 	slices.SortFunc(effects, func(a, b Effect) int { return comparePaths(a.Path, b.Path) })
 	return effects, nil
+}
+
+func (n Namer) effect(field resource.Path, rule rebase.Reason) Effect {
+	return Effect{Path: n.masked.Cut(field), Field: n.Name(field).String(), Rule: rule}
 }
 
 func lastStepToChange(steps []rebase.Step, start *resource.Object, change FieldChange) *rebase.Step {

@@ -123,6 +123,12 @@ func (h *History) ManagerOf(f Field) Manager {
 	return h.writersOf(f).other
 }
 
+// IsEditor reports whether a manager is known to have edited an object that another one created.
+func (h *History) IsEditor(m Manager) bool {
+	isAnother := func(e *entry) bool { return e.Name != m.Name && e.Subresource == "" }
+	return m.Name != "" && m.Name != "kubectl-create" && slices.ContainsFunc(h.managers.entries(), isAnother)
+}
+
 // wroteBeforeAuthor reports whether a manager's last write came before the last deploy. Without a
 // fingerprint it is false within one second, which is all that managedFields resolve.
 func (h *History) wroteBeforeAuthor(m Manager) bool {
@@ -144,6 +150,18 @@ type Rollback struct {
 	By Manager
 	// Fields are those that it set. What it removed is not on record.
 	Fields []resource.Path
+
+	entry  *entry
+	stored *resource.Object
+}
+
+// Wrote reports whether the rollback gave a field its live value. An item counts only if it added it.
+func (r Rollback) Wrote(f Field) bool {
+	if r.entry == nil || f.Live == nil || f.Shape == Order {
+		return false
+	}
+	held, _ := r.entry.lookUp(r.stored.Tree(), f.Path)
+	return held == ownedItself || held == ownedAsPart
 }
 
 // Rollback reports false if the stored input is the one that a deploy wrote.
@@ -166,7 +184,8 @@ func (h *History) Rollback() (Rollback, bool) {
 	if len(ours) == 0 || slices.ContainsFunc(ours, holdsInput) {
 		return Rollback{}, false
 	}
-	return Rollback{By: entries[other].Manager, Fields: h.writtenBy(entries[other], nil, h.last.Tree())}, true
+	by := entries[other]
+	return Rollback{By: by.Manager, Fields: h.writtenBy(by, nil, h.last.Tree()), entry: by, stored: h.stored}, true
 }
 
 // writtenBy returns the fields within a part of the last input that a manager owns.
@@ -175,7 +194,8 @@ func (h *History) writtenBy(e *entry, path resource.Path, value any) []resource.
 	if held == notOwned {
 		return nil
 	}
-	if inside == nil {
+	addedItem := held == ownedItself && path[len(path)-1].InList()
+	if inside == nil || addedItem {
 		return []resource.Path{path}
 	}
 	var fields []resource.Path

@@ -50,17 +50,29 @@ func (w walker) mergeItems(f Field, list pairedList) (any, bool) {
 // mergeExtraItem decides on a live item that the wanted list lacks.
 func (w walker) mergeExtraItem(item Field) (any, bool) {
 	if item.Last == nil {
-		return item.Live, w.takeLive(item)
+		return w.mergeAddedItem(item)
 	}
 	if !w.takeLive(item.stillThere(item.Last)) {
 		return nil, false
 	}
 	// Going through the item leaves out what the server added to it.
 	item.Shape = Value
+	item.InRemovedItem = true
 	if value, taken := w.merge(item); taken {
 		return value, true
 	}
 	return item.Live, true
+}
+
+// mergeAddedItem decides on a live item that is in no input.
+func (w walker) mergeAddedItem(item Field) (any, bool) {
+	if !w.takeLive(item) {
+		return nil, false
+	}
+	if item.Shape != KeyedItem || w.history.Owner(item) == Person {
+		return item.Live, true
+	}
+	return w.mergeInside(item), true
 }
 
 // itemOrder returns the positions of the wanted items that stay, in their final order. liveOrder

@@ -17,6 +17,11 @@ type Field struct {
 	Shape            Shape
 	// ParentRemoved says that the last input had the map around the field, and the wanted object does not.
 	ParentRemoved bool
+	// InRemovedItem says the same of a list item around the field.
+	InRemovedItem bool
+	// Displaced says that the wanted object has picked an alternative to the field or to a map around
+	// it, such as valueFrom for value.
+	Displaced bool
 
 	// itemKeys runs parallel to Path, and has the key of each list item that has one.
 	itemKeys []string
@@ -93,7 +98,10 @@ type walker struct {
 }
 
 func (f Field) child(part resource.Part, itemKey string) Field {
-	return Field{Path: append(f.Path, part), itemKeys: append(f.itemKeys, itemKey), ParentRemoved: f.ParentRemoved}
+	return Field{
+		Path: append(f.Path, part), itemKeys: append(f.itemKeys, itemKey),
+		ParentRemoved: f.ParentRemoved, InRemovedItem: f.InRemovedItem, Displaced: f.Displaced,
+	}
 }
 
 func (w walker) merge(f Field) (any, bool) {
@@ -172,6 +180,7 @@ func (w walker) entry(parent Field, key string) Field {
 	f.Want = w.read(parent.Path, want, key)
 	f.Last = w.read(parent.Path, last, key)
 	f.Live = w.read(parent.Path, f.siblings, key)
+	f.Displaced = f.Displaced || f.Want == nil && want != nil && displaces(parent, key)
 	return f
 }
 

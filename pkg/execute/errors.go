@@ -68,6 +68,9 @@ func causes(status metav1.Status) []metav1.StatusCause {
 func (w *writer) failed(verb string, err error) error {
 	w.outcome.Uncertain = w.outcome.Uncertain || verb != "Getting" && !cluster.Refused(err)
 	described := w.apiError(verb, w.subject, err)
+	if advice := w.keptFieldsAdvice(err); advice != "" {
+		return fmt.Errorf("%w\n%s", described, advice)
+	}
 	if cluster.WebhookUnreachable(err) || w.awaitsController(err) {
 		return retryable{described}
 	}

@@ -59,13 +59,9 @@ func (p *Plan) explainFields(change *RawChange) (Reasons, error) {
 		return reasons, nil
 	}
 	differ := p.request.Differ
-	masked := differ.Masker.Fields(change.Input, change.Live)
-	effects, err := differ.Explain(change.Input, p.Known(change.Live), change.Result)
-	for _, effect := range effects {
-		effect.Path = masked.Cut(effect.Path)
-		reasons.Rebased = append(reasons.Rebased, effect)
-	}
-	reasons.Drift = differ.CutDrift(change.Drift, change.Input, change.Live)
+	var err error
+	reasons.Rebased, err = differ.Explain(change.Input, p.Known(change.Live), change.Result)
+	reasons.Drift = differ.Namer(change.Live, change.Input).NameDrift(change.Drift)
 	return reasons, err
 }
 

@@ -82,23 +82,25 @@ func (b *builder) noteUpdate(change *RawChange) {
 // noteDrift makes one note for a resource, with the fields grouped by who changed them.
 func (b *builder) noteDrift(change *RawChange) {
 	const mostFields = 5
-	var causes []diff.Drift
+	// A new version has no live object. Its baseline stands for the last version.
+	namer := b.Differ.Namer(cmp.Or(change.Live, change.Baseline), change.Input, change.Baseline)
+	var endings []string
 	fields := map[string][]string{}
-	for _, edit := range b.Differ.CutDrift(change.Drift, change.Input, change.Live, change.Baseline) {
-		if fields[edit.Cause()] == nil {
-			causes = append(causes, edit)
+	for _, edit := range namer.NameDrift(change.Drift) {
+		ending := edit.Cause() + ", " + driftOutcome(change, edit)
+		if fields[ending] == nil {
+			endings = append(endings, ending)
 		}
-		fields[edit.Cause()] = append(fields[edit.Cause()], edit.Path.String())
+		fields[ending] = append(fields[ending], edit.Field)
 	}
 	var sentences []string
-	for _, edit := range causes {
-		names := fields[edit.Cause()]
+	for _, ending := range endings {
 		verb := "were"
-		if len(names) == 1 {
+		if len(fields[ending]) == 1 {
 			verb = "was"
 		}
-		list := strings.Join(resource.Abridge(names, mostFields), ", ")
-		sentences = append(sentences, fmt.Sprintf("%s %s %s, %s", list, verb, edit.Cause(), driftOutcome(change, edit)))
+		list := strings.Join(resource.Abridge(fields[ending], mostFields), ", ")
+		sentences = append(sentences, fmt.Sprintf("%s %s %s", list, verb, ending))
 	}
 	b.plan.note(NoteDrift, change.Input, "Drift in %s: %s", change.Input, strings.Join(sentences, "; "))
 }
@@ -109,7 +111,7 @@ func driftOutcome(change *RawChange, edit diff.Drift) string {
 		return "so this new version replaces the last"
 	case change.Strategy == Skip:
 		return "and will stay so, as updates are skipped"
-	case edit.Added:
+	case edit.Removes:
 		return "and will be removed"
 	}
 	return "and will be put back"

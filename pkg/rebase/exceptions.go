@@ -18,6 +18,7 @@ var exceptions = []struct {
 	{"a count that the input never named stays", (*merger).unnamedReplicas},
 	{GrownClaimRule, (*merger).grownClaim},
 	{"a Service keeps the addresses and ports that its type uses", (*merger).serviceAllocation},
+	{"the input picks an alternative", (*merger).displacedField},
 	{"generated Secrets stay listed", (*merger).generatedSecret},
 	{"a token's data stays", (*merger).tokenData},
 	{"what guards an object's deletion stays", (*merger).deletionGuard},
@@ -86,6 +87,21 @@ func (m *merger) inputReassignsNodePort(position int) bool {
 	return slices.ContainsFunc(resource.Maps(m.Input.Tree(), "spec", "ports"), func(port resource.Tree) bool {
 		return resource.Int(port, "nodePort") == resource.Int(live, "nodePort") && protocol(port) == protocol(live)
 	})
+}
+
+// displacedField lets go of what the server would refuse beside the input's choice.
+func (m *merger) displacedField(f drift.Field) verdict {
+	if f.Want == nil && (f.Displaced || m.isKeyOfOtherType(f)) {
+		return inputWins
+	}
+	return undecided
+}
+
+// isKeyOfOtherType knows that a ConfigMap's key is either text or binary.
+func (m *merger) isKeyOfOtherType(f drift.Field) bool {
+	input := m.Input.Tree()
+	isKey := m.Input.GroupKind() == resource.ConfigMap && (f.IsAt("data", f.Key()) || f.IsAt("binaryData", f.Key()))
+	return isKey && (resource.Has(input, "data", f.Key()) || resource.Has(input, "binaryData", f.Key()))
 }
 
 // isAddition reports whether neither this input nor the last has a field.

@@ -131,14 +131,14 @@ func (c *Console) Explanation(explanation plan.Explanation, changes []*plan.Chan
 			if effect.Dropped {
 				verb = "dropped"
 			}
-			lines = append(lines, fmt.Sprintf("  %s %s: %s", verb, effect.Path, effect.Rule))
+			lines = append(lines, fmt.Sprintf("  %s %s: %s", verb, effect.Field, effect.Rule))
 		}
 		for _, edit := range reasons.Drift {
 			verb := "puts back"
-			if edit.Added {
+			if edit.Removes {
 				verb = "removes"
 			}
-			lines = append(lines, fmt.Sprintf("  %s %s: %s", verb, edit.Path, edit.Cause()))
+			lines = append(lines, fmt.Sprintf("  %s %s: %s", verb, edit.Field, edit.Cause()))
 		}
 		for _, link := range reasons.Order {
 			const named = 3

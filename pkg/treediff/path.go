@@ -4,6 +4,7 @@ package treediff
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/davit-deploy/davit/pkg/resource"
@@ -37,6 +38,38 @@ func (p Path) String() string {
 	}
 	return text.String()
 }
+
+// Locate returns the path of a field of a tree with its list items by name. An item goes by its
+// position if the tree lacks it, or if it has no name or the one that stands for hidden values.
+func Locate(tree resource.Tree, field resource.Path, hidden string) Path {
+	var path Path
+	var current any = tree
+	for _, part := range field {
+		if !part.InList() {
+			entries, _ := current.(resource.Tree)
+			current = entries[part.Key]
+			path = path.key(part.Key)
+			continue
+		}
+		items, _ := current.([]any)
+		current = nil
+		if part.Index >= 0 && part.Index < len(items) {
+			current = items[part.Index]
+		}
+		name := ItemName(current)
+		if name == "" || name == hidden {
+			name = strconv.Itoa(part.Index)
+		}
+		path = path.item(name)
+	}
+	return path
+}
+
+// ItemName returns the name of a list item as it can be printed, or "" if it has none.
+func ItemName(item any) string { return resource.Printable(namer([]any{item}, nil)(item), "") }
+
+// Overlaps reports whether one of two paths leads through the other.
+func (p Path) Overlaps(other Path) bool { return len(shared(p, other)) == min(len(p), len(other)) }
 
 // HasPrefix reports whether the path starts with these names.
 func (p Path) HasPrefix(names ...string) bool {

@@ -65,7 +65,7 @@ func TestStatusFindsDriftAndOnlyDrift(t *testing.T) {
 	h.Kubectl("delete", "configmap/doomed").OK()
 	app := status(h, 3)
 	assert.ElementsMatch(t, []string{
-		"web spec.template.spec.containers[0].image changed kubectl-set",
+		"web spec.template.spec.containers[main].image changed kubectl-set",
 		"login data.password changed kubectl-patch",
 		"doomed deleted",
 	}, drifted(app))
