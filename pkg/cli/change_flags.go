@@ -33,7 +33,7 @@ type diffFlags struct {
 
 func (f *diffFlags) add(flags *pflag.FlagSet, prefix string) {
 	flags.BoolVarP(&f.changes, prefix+"changes", "c", false, "Show each change as a text diff")
-	flags.BoolVar(&f.yaml, prefix+"changes-yaml", false, "Show each object as it will be sent, after rebasing")
+	flags.BoolVar(&f.yaml, prefix+"changes-yaml", false, "Show each object as planned, without the annotations that davit adds as it writes")
 	flags.BoolVar(&f.summary, prefix+"summary", true, "Show the table of changes")
 	flags.BoolVar(&f.run, prefix+"run", false, "Stop after the plan; only read from the cluster")
 	flags.BoolVar(&f.exitStatus, prefix+"exit-status", false, "With --diff-run, exit 2 if there are no changes and 3 if there are")

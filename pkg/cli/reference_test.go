@@ -26,7 +26,8 @@ Booleans are turned off as in ` + "`--wait=false`" + `. A flag of type strings c
 |---|---|
 | 0 | Success |
 | 1 | Any failure, including a refused prompt and output that could not be written |
-| 2, 3 | No changes, changes: only with ` + "`--diff-run --diff-exit-status` or `--apply-exit-status`" + ` |
+| 2 | No changes: only with ` + "`--diff-run --diff-exit-status` or `--apply-exit-status`" + ` |
+| 3 | Changes, with those flags. From ` + "`status`" + `: [an app needs attention](history.md#status) |
 
 | Variable | Effect |
 |---|---|

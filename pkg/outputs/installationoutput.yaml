@@ -45,7 +45,7 @@ spec:
                 type: string
                 enum: [Running, Succeeded, Failed]
               conditions:
-                description: Ready is True once the last deploy has succeeded.
+                description: Ready is True if the last deploy that began to apply its plan succeeded. A refused plan leaves it as it was.
                 type: array
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys: [type]
