@@ -28,7 +28,8 @@ type Config struct {
 	// Warnings name what was ignored, each with its file and line.
 	Warnings []string
 
-	scripts *scriptRunner
+	scripts        *scriptRunner
+	waitMismatches []mismatch
 }
 
 // Matcher selects the objects that a rule applies to.

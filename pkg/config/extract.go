@@ -68,6 +68,9 @@ func Extract(objects []*resource.Object) (rest []*resource.Object, cfg *Config, 
 			return nil, nil, fmt.Errorf("Parsing resource '%s' as kapp config: %w", obj, err)
 		}
 	}
+	if err := cfg.checkAwaited(rest); err != nil {
+		return nil, nil, err
+	}
 	return rest, cfg, nil
 }
 

@@ -11,11 +11,12 @@ import (
 
 // document is one Config being compiled. It keeps the first error, so that reading a field needs no check.
 type document struct {
-	origin    resource.Origin
-	isDefault bool
-	err       error
-	warnings  []string
-	scripts   *scriptRunner
+	origin     resource.Origin
+	isDefault  bool
+	err        error
+	warnings   []string
+	mismatches []mismatch
+	scripts    *scriptRunner
 	// inMaskRule is set while a mask rule is compiled. There, every mistake is an error.
 	inMaskRule bool
 	// matchers caches compiled lists by the address of their first item, so that a YAML alias is compiled once.

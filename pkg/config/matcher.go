@@ -125,9 +125,13 @@ func (f *field) matcher() Matcher {
 		return not{body.only("matcher").matcher()}
 	case "apiGroupKindMatcher":
 		get := body.keys("apiGroup", "kind")
+		body.checkGroupKind(get("apiGroup"), get("kind"))
 		return groupKinds{{Group: get("apiGroup").text(), Kind: get("kind").text()}}
 	case "apiVersionKindMatcher":
 		get := body.keys("apiVersion", "kind")
+		if get("apiVersion").empty() {
+			body.noteMismatch(customKind(get("kind").text()), "it has no apiVersion")
+		}
 		return versionKinds{{apiVersion: get("apiVersion").text(), kind: get("kind").text()}}
 	case "kindNamespaceNameMatcher":
 		get := body.keys("kind", "namespace", "name")

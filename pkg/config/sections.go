@@ -3,7 +3,6 @@ package config
 import (
 	"slices"
 	"strings"
-	"time"
 
 	"k8s.io/apimachinery/pkg/util/version"
 
@@ -40,7 +39,9 @@ func (c *Config) add(obj *resource.Object, isDefault bool) error {
 	addSection(&c.LastAppliedExclusions, get, "diffAgainstLastAppliedFieldExclusionRules", (*field).exclusionRule)
 	addSection(&c.ChangeGroupBindings, get, "changeGroupBindings", (*field).groupBinding)
 	addSection(&c.ChangeRuleBindings, get, "changeRuleBindings", (*field).ruleBinding)
+	doc.mismatches = nil // in the other sections they are only warnings
 	addSection(&c.WaitRules, get, "waitRules", (*field).waitRule)
+	c.waitMismatches = slices.Concat(c.waitMismatches, doc.mismatches)
 	c.addLabels(get("additionalLabels"))
 	c.addPreflightRules(get("preflightRules"))
 	c.DeclaresMasks = c.DeclaresMasks || !isDefault && get(masksKey).present
@@ -230,47 +231,6 @@ func (f *field) ruleBinding(rule Rule) RuleBinding {
 		return parsed
 	})
 	return RuleBinding{Rule: rule, Rules: rules, IgnoreIfCyclical: get("ignoreIfCyclical").flag()}
-}
-
-func (f *field) waitRule(rule Rule) WaitRule {
-	get := f.keys(matchersKey, "supportsObservedGeneration", "conditionMatchers", "ytt")
-	rule.Matcher = get(matchersKey).alternatives()
-	wait := WaitRule{
-		Rule:                       rule,
-		SupportsObservedGeneration: get("supportsObservedGeneration").flag(),
-		Conditions:                 each(get("conditionMatchers"), (*field).conditionMatcher),
-	}
-	if ytt := get("ytt"); ytt.value != nil {
-		wait.Script = &WaitScript{script: ytt.only("funcContractV1").script(waitScriptFile)}
-	}
-	return wait
-}
-
-func (f *field) conditionMatcher() ConditionMatcher {
-	get := f.keys("type", "status", "failure", "success", "unblockChanges", "supportsObservedGeneration", "timeout")
-	status := get("status")
-	condition := ConditionMatcher{
-		Type:                       get("type").required().text(),
-		Status:                     status.text(),
-		Failure:                    get("failure").flag(),
-		Success:                    get("success").flag(),
-		UnblockChanges:             get("unblockChanges").flag(),
-		SupportsObservedGeneration: get("supportsObservedGeneration").flag(),
-	}
-	// An unquoted True is read as "true", which Kubernetes' conditions never have.
-	if _, unquoted := status.value.(bool); unquoted && condition.Success {
-		status.fail(`expected a string; write "True" or "False" in quotes`)
-	} else if unquoted {
-		status.warn(`this matches only the status %q; write "True" or "False" in quotes`, condition.Status)
-	}
-	if timeout := get("timeout"); timeout.text() != "" {
-		var err error
-		condition.Timeout, err = time.ParseDuration(timeout.text())
-		if err != nil || condition.Timeout < 0 {
-			timeout.fail("expected a duration such as 90s or 5m")
-		}
-	}
-	return condition
 }
 
 func (c *Config) addPreflightRules(section *field) {

@@ -23,11 +23,33 @@ func TestWhatKappIgnoresIsAWarning(t *testing.T) {
 		"ownershipLabelRules: [{path: []}]":                    "the rule is ignored",
 	} {
 		warnings := compile(t, body).Warnings
-		require.Len(t, warnings, 1, body)
+		require.NotEmpty(t, warnings, body)
 		assert.Contains(t, warnings[0], want)
 	}
 	assert.Empty(t, compile(t, everySection).Warnings)
 	assert.Empty(t, Default().Warnings)
+}
+
+func TestAWaitRuleThatMissesItsResourceIsRefused(t *testing.T) {
+	const ready = `, conditionMatchers: [{type: Ready, status: "True", success: true}]}]`
+	const database = "\n---\n{apiVersion: example.com/v1, kind: Db, metadata: {name: a}}"
+	for matchers, want := range map[string]string{
+		"matchers: [apiGroupKindMatcher: {apiGroup: example.com, kind: Db}]":            `"matchers" in place of "resourceMatchers"`,
+		"resourceMatchers: [apiGroupKindMatcher: {group: example.com, kind: Db}]":       `"group" in place of "apiGroup"`,
+		"resourceMatchers: [apiGroupKindMatcher: {apiGroup: example.com/v1, kind: Db}]": `Did you mean "example.com"?`,
+		"resourceMatchers: [apiVersionKindMatcher: {apiGroup: example.com, kind: Db}]":  "it has no apiVersion",
+	} {
+		body := "waitRules: [{" + matchers + ready
+		warnings := compile(t, body).Warnings
+		assert.Regexp(t, "in.yml:3: .*matches nothing", warnings[len(warnings)-1], "harmless without such a resource")
+		_, _, err := Extract(objects(t, header+body+database))
+		assert.ErrorContains(t, err, want)
+		assert.ErrorContains(t, err, "in.yml:3")
+
+		_, _, err = Extract(objects(t, header+body+"\n---\n"+header+"waitRules: [{resourceMatchers: [allMatcher: {}]"+ready+database))
+		assert.NoError(t, err, "harmless if another rule matches")
+	}
+	assert.Contains(t, compile(t, "waitRules: [resourceMatchers: [allMatcher: {}]]").Warnings[0], "can never succeed")
 }
 
 func TestTyposAndMistakesAroundMasksStayErrors(t *testing.T) {

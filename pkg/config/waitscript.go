@@ -30,6 +30,9 @@ func (s *WaitScript) Run(obj resource.Tree, start, now time.Time) (Verdict, erro
 }
 
 func verdictOf(result any) (Verdict, error) {
+	if result == nil {
+		return Verdict{Message: "The wait rule's is_done returned None, and not a map with done: True"}, nil
+	}
 	doc := &document{origin: resource.Origin{File: "the result of is_done"}}
 	get := (&field{doc: doc, value: result}).knownKeys("done", "successful", "message", "unblockChanges")
 	verdict := Verdict{

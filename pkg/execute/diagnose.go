@@ -42,6 +42,10 @@ func (s *scheduler) explain(ctx context.Context) error {
 		errs = append(errs, f.err)
 		about = append(about, f.about...)
 	}
+	// What only goes along with its owner says nothing about why that is stuck.
+	if slices.ContainsFunc(about, func(t *task) bool { return !awaitsItsOwner(t) }) {
+		about = slices.DeleteFunc(about, awaitsItsOwner)
+	}
 	shown := about[:min(len(about), maxDiagnosed)]
 	children := s.listChildren(ctx, objectsOf(shown))
 	causes := make([]string, len(shown))
@@ -54,6 +58,11 @@ func (s *scheduler) explain(ctx context.Context) error {
 	}
 	causes = append(causes, s.heldBack())
 	return &Error{Failures: errs, Causes: slices.DeleteFunc(causes, func(cause string) bool { return cause == "" })}
+}
+
+func awaitsItsOwner(t *task) bool {
+	obj := t.outcome.Object
+	return t.change.Wait == plan.WaitDelete && !obj.Terminating() && len(obj.Owners()) > 0
 }
 
 // Error is the end of a run that failed.
@@ -93,6 +102,7 @@ func (s *scheduler) diagnose(ctx context.Context, t *task, children []*resource.
 	}
 	lines = append(lines, stuckPodAdvice(t.outcome.Object, children)...)
 	lines = append(lines, s.events(ctx, t.outcome.Object)...)
+	lines = append(lines, s.unreadablePods(ctx, t, children)...)
 	pods := 0
 	for _, child := range append(children, t.outcome.Object) {
 		if child.GroupKind() != resource.Pod {
@@ -121,6 +131,20 @@ func (s *scheduler) diagnose(ctx context.Context, t *task, children []*resource.
 	return strings.Join(append([]string{heading}, indent(lines)...), "\n")
 }
 
+// unreadablePods explains a diagnosis without Pods, if the reason is that they cannot be listed.
+func (s *scheduler) unreadablePods(ctx context.Context, t *task, children []*resource.Object) []string {
+	hasPods := slices.ContainsFunc(children, func(child *resource.Object) bool { return child.GroupKind() == resource.Pod })
+	if hasPods || t.change.Wait != plan.WaitReconcile || len(readiness.ChildKinds(t.subject)) == 0 {
+		return nil
+	}
+	scope, _ := s.App.Scope(resource.Pod, t.subject.Namespace())
+	_, err := s.Cluster.List(ctx, cluster.Query{API: scope.API, Namespace: t.subject.Namespace(), MetadataOnly: true, AtMost: 1, Once: true})
+	if status, answered := cluster.Status(err); answered {
+		return []string{"Its Pods could not be read, so a failing image or container would not show: " + s.scrub(status.Message)}
+	}
+	return nil
+}
+
 func indent(lines []string) []string {
 	for i := range lines {
 		lines[i] = "  " + lines[i]
@@ -131,6 +155,9 @@ func indent(lines []string) []string {
 // events and lastLogLines return nothing where the user may not read them.
 func (s *scheduler) events(ctx context.Context, obj *resource.Object) []string {
 	query := cluster.Query{API: cluster.Events, Namespace: obj.Namespace(), Fields: "involvedObject.uid=" + obj.UID(), Once: true}
+	if obj.Terminating() {
+		query.Fields += ",type=Warning" // the normal events are from when it was set up
+	}
 	list, _ := s.Cluster.List(ctx, query)
 	slices.SortStableFunc(list.Items, func(a, b *resource.Object) int { return strings.Compare(eventTime(a), eventTime(b)) })
 	var lines []string

@@ -29,19 +29,25 @@ func (w *watch) covers(t *task) bool {
 // follow keeps track of a task's object: by one watch for its whole kind where that is possible,
 // and otherwise by polling.
 func (s *scheduler) follow(t *task) {
-	query, since := s.App.Scope(t.subject.GroupKind(), t.subject.Namespace())
-	query.API, _ = s.App.API(t.subject)
-	key := watchKey{query.API.APIVersion, query.API.Kind, query.Namespace}
+	query, key := s.queryFor(t)
 	switch w := s.watches[key]; {
 	case !s.App.Belongs(t.outcome.Object) || !query.API.Supports("watch") || w != nil && w.ended:
 		t.wait.source = fromPolling
 	case w == nil:
+		_, since := s.App.Scope(t.subject.GroupKind(), t.subject.Namespace())
 		s.watches[key] = &watch{query: query}
 		s.startWatch(s.watches[key], since)
 	}
 	if t.wait.source != fromWatch {
 		s.poll(t, t.backoff.Next())
 	}
+}
+
+// queryFor returns the query that finds a task's object among the app's others of its kind.
+func (s *scheduler) queryFor(t *task) (cluster.Query, watchKey) {
+	query, _ := s.App.Scope(t.subject.GroupKind(), t.subject.Namespace())
+	query.API, _ = s.App.API(t.subject)
+	return query, watchKey{query.API.APIVersion, query.API.Kind, query.Namespace}
 }
 
 func (s *scheduler) startWatch(w *watch, since string) {
@@ -112,7 +118,7 @@ func (s *scheduler) observe(t *task, observed observation) {
 	}
 	t.wait.observed = observed
 	if t.state == finished {
-		s.checkStillLive(t)
+		s.observeFinished(t)
 		return
 	}
 	t.wait.stale = true

@@ -20,6 +20,8 @@ type prerequisites struct {
 	// credentials has the namespaces in which a Secret or a ServiceAccount is written.
 	credentials map[string]bool
 	deleted     []*resource.Object
+	// services are the updates of Services, which may free an address.
+	services []*plan.RawChange
 }
 
 func prerequisitesOf(p *plan.Plan) prerequisites {
@@ -37,6 +39,8 @@ func prerequisitesOf(p *plan.Plan) prerequisites {
 			coming.redefined[resource.DefinedKind(obj)] = true
 		case change.Op == plan.Delete && change.Removes() && !holdsData(change):
 			coming.deleted = append(coming.deleted, obj)
+		case change.Op == plan.Update && obj.GroupKind() == resource.Service:
+			coming.services = append(coming.services, change)
 		case appears:
 			coming.created = append(coming.created, obj.Name())
 		}
@@ -53,6 +57,11 @@ func (p prerequisites) explain(obj *resource.Object, rejection error) string {
 	}
 	if holders := order.Holders(obj, status.Message, p.deleted); len(holders) > 0 {
 		return fmt.Sprintf("%s, which is to be deleted, still has %s", p.deleted[holders[0].Index], holders[0].Holds)
+	}
+	for _, change := range p.services {
+		if address := addressGivenUp(obj, change); address != "" && strings.Contains(status.Message, addressTaken) {
+			return fmt.Sprintf("%s, which is to be updated, still has %s", change.Object(), address)
+		}
 	}
 	for _, name := range p.created {
 		if strings.Contains(status.Message, `"`+name+`" not found`) || strings.Contains(status.Message, "with name "+name+" was found") {

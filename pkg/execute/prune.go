@@ -55,25 +55,21 @@ func (s *scheduler) awaitsOldPods(t *task) bool {
 
 // releaseHeld returns the held prunes that may start. It finishes, without deleting, those that an old Pod will go on using.
 func (s *scheduler) releaseHeld() []*task {
-	if s.count[held] == 0 || s.oldPods.listing {
-		return nil
-	}
-	if s.oldPods.listedAt.IsZero() || s.oldPods.listedAt.Before(s.oldPods.changedAt) {
-		s.listOldPods(0)
+	if s.count[held] == 0 {
 		return nil
 	}
 	tasks := slices.DeleteFunc(slices.Clone(s.deletes), func(t *task) bool { return t.state != held })
-	if len(s.oldPods.leaving) > 0 {
-		if time.Since(tasks[0].since) > time.Second {
-			s.reportOngoing(tasks[0], "Waiting for old Pods to go: "+s.describeLeavingPods())
-		}
-		s.listOldPods(s.oldPods.backoff.Next())
+	verified := s.verifiedSince(s.verification.upsertWaitEnded)
+	if i := slices.IndexFunc(tasks, s.awaitsOldPods); i >= 0 && !s.oldPodsGone(tasks[i]) {
+		tasks = slices.DeleteFunc(tasks, s.awaitsOldPods)
+	}
+	if !verified {
 		return nil
 	}
 	var free []*task
 	for _, t := range tasks {
 		pod := s.oldPods.users[t.subject.Key()]
-		if pod == nil {
+		if pod == nil || !s.awaitsOldPods(t) {
 			s.setState(t, pending)
 			free = append(free, t)
 			continue
@@ -84,6 +80,23 @@ func (s *scheduler) releaseHeld() []*task {
 		s.finish(t)
 	}
 	return free
+}
+
+// oldPodsGone reports whether a current list shows no Pod on its way out. If not, it asks for another.
+func (s *scheduler) oldPodsGone(prune *task) bool {
+	switch {
+	case s.oldPods.listing:
+	case s.oldPods.listedAt.IsZero() || s.oldPods.listedAt.Before(s.oldPods.changedAt):
+		s.listOldPods(0)
+	case len(s.oldPods.leaving) > 0:
+		if time.Since(prune.since) > time.Second {
+			s.reportOngoing(prune, "Waiting for old Pods to go: "+s.describeLeavingPods())
+		}
+		s.listOldPods(s.oldPods.backoff.Next())
+	default:
+		return true
+	}
+	return false
 }
 
 func (s *scheduler) listOldPods(pause time.Duration) {
@@ -115,6 +128,9 @@ func (s *scheduler) listOldPods(pause time.Duration) {
 		s.sortOldPods(pods)
 		if isRepeat {
 			s.oldPods.leaving = stillThere(earlier, s.oldPods.leaving)
+		}
+		if len(earlier) > 0 && len(s.oldPods.leaving) == 0 {
+			s.verification.noteUpsertWait()
 		}
 	})
 }

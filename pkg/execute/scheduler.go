@@ -46,9 +46,10 @@ type scheduler struct {
 
 	watches map[watchKey]*watch
 	// pollSlots limits the polls in flight.
-	pollSlots chan struct{}
-	refresh   refresher
-	oldPods   oldPods
+	pollSlots    chan struct{}
+	refresh      refresher
+	oldPods      oldPods
+	verification verification
 	// deletes has the tasks that delete an object.
 	deletes []*task
 	// nextTick is when the awaited objects are read again, and nextRetryCheck when the retries are looked into.
@@ -116,7 +117,7 @@ func (s *scheduler) loop(ctx context.Context, cancelWrites func()) error {
 		if s.stopping && grace == nil {
 			grace = time.AfterFunc(stopGrace, cancelWrites)
 		}
-		if s.count[writing] == 0 && (s.stopping || s.idle()) {
+		if s.count[writing] == 0 && (s.stopping || s.idle() && s.verifiedAtEnd()) {
 			return s.result(ctx)
 		}
 		select {
@@ -135,6 +136,11 @@ func (s *scheduler) loop(ctx context.Context, cancelWrites func()) error {
 // idle reports whether every task has ended, or is held back by one that has failed.
 func (s *scheduler) idle() bool {
 	return s.count[pending]+s.count[finished]+s.count[failed] == len(s.tasks)
+}
+
+// verifiedAtEnd reports whether the run has failed anyway, or has read the input since its last wait.
+func (s *scheduler) verifiedAtEnd() bool {
+	return len(s.failures) > 0 || s.verifiedSince(s.verification.waitEnded)
 }
 
 // post hands work to the scheduler's goroutine.
@@ -183,7 +189,7 @@ func (s *scheduler) runnable() []*task {
 	for {
 		ready := s.order.Ready()
 		for _, index := range ready {
-			if t := s.tasks[index]; s.awaitsOldPods(t) {
+			if t := s.tasks[index]; s.awaitsOldPods(t) || s.awaitsVerification(t) {
 				s.setState(t, held)
 			} else {
 				batch = append(batch, t)
@@ -325,7 +331,7 @@ func (s *scheduler) result(ctx context.Context) error {
 		s.deleteHooksAfterFailure(s.writeCtx)
 		return err
 	}
-	if s.count[finished] < len(s.tasks) {
+	if s.count[finished] < len(s.tasks) || s.verification.readAt.Before(s.verification.waitEnded) {
 		return cmp.Or(context.Cause(ctx), errors.New("Internal error (please report it): some changes never became runnable"))
 	}
 	s.Emit(Event{Kind: Complete, Done: len(s.tasks), Total: len(s.tasks)})

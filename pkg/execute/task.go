@@ -21,7 +21,7 @@ type taskState uint8
 const (
 	// pending: the order holds the task back.
 	pending taskState = iota
-	// held: it is a prune whose turn has come, and old Pods may still be running.
+	// held: it is a prune whose turn has come, and old Pods may still be running or the input has to be read again.
 	held
 	// queued: it waits for a free worker.
 	queued
@@ -68,6 +68,8 @@ type task struct {
 // wait is what is known about a task's object while it is awaited.
 type wait struct {
 	started time.Time
+	// lasted says that the object was not ready, or not gone, at once.
+	lasted bool
 	// written is the object as the wait found it: the reply to the write, if there was one.
 	written   *resource.Object
 	readiness readiness.State

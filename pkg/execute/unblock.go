@@ -22,13 +22,16 @@ import (
 // predecessor holds. The predecessor goes first only once the cluster has said that it is in the
 // way: with room for both, deleting it early would be a needless outage.
 
-// makeWayForWrite returns the error of a write, as one to retry if a deletion will remove its cause.
+// makeWayForWrite returns the error of a write, as one to retry if another change will remove its cause.
 func (s *scheduler) makeWayForWrite(t *task, err error) error {
 	status, answered := cluster.Status(err)
 	if !answered {
 		return err
 	}
 	coming, impasse := s.makeWay(t, status.Message)
+	if !coming && impasse == nil {
+		coming, impasse = s.awaitAddress(t, status.Message)
+	}
 	switch {
 	case impasse != nil:
 		return fmt.Errorf("%s\n%w", err.Error(), impasse)
@@ -51,7 +54,9 @@ func (s *scheduler) makeWayForWait(t *task) {
 			s.judge(t)
 			return
 		}
-		if coming && t.wait.readiness.Status == readiness.Failed {
+		// No deletion brings an image, or revives a Job or a Pod.
+		mayRecover := !t.wait.readiness.LacksImage && !runsOnce(t.subject)
+		if coming && mayRecover && t.wait.readiness.Status == readiness.Failed {
 			t.wait.readiness = readiness.State{Status: readiness.Ongoing, Message: t.wait.readiness.Message, Recheck: time.Now().Add(time.Second)}
 		}
 	}
@@ -158,7 +163,7 @@ func (s *scheduler) deleteFirst(deletion, blocked *task) {
 // out addresses before it validates, and nothing must be deleted for a Service that it would reject anyway.
 func (w *writer) checkAddressClash(ctx context.Context, err error) error {
 	status, _ := cluster.Status(err)
-	if w.subject.GroupKind() != resource.Service || !strings.Contains(status.Message, "already allocated") {
+	if w.subject.GroupKind() != resource.Service || !strings.Contains(status.Message, addressTaken) {
 		return err
 	}
 	holders := order.Holders(w.subject, status.Message, w.coming.deleted)

@@ -27,6 +27,7 @@ func (s *scheduler) beginWait(t *task) {
 	if t.wait.readiness.Status != readiness.Ongoing {
 		return
 	}
+	t.wait.lasted = true
 	s.follow(t)
 	if readiness.NeedsChildren(t.subject) {
 		s.requestRefresh(refreshChildren)
@@ -65,7 +66,7 @@ func (s *scheduler) readinessOf(t *task) readiness.State {
 	if t.outcome.Gone {
 		return errored(vanished(obj))
 	}
-	if edit := s.overwritten(t); edit != "" {
+	if edit := s.overwritten(t, obj); edit != "" {
 		return errored(edit)
 	}
 	state := s.Judge.State(obj, known)
@@ -197,6 +198,9 @@ func (s *scheduler) finish(t *task) {
 	s.setState(t, finished)
 	s.lastProgress = t.since
 	s.order.Done(t.index)
+	if wasRetried := !t.retryingSince.IsZero(); t.wait.lasted || wasRetried && t.change.Wait != plan.WaitNoop {
+		s.verification.noteWait(t)
+	}
 	if t.subject.IsWorkload() {
 		s.oldPods.changedAt = t.since
 	}

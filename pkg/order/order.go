@@ -48,6 +48,9 @@ type Options struct{ Prune Prune }
 
 // Graph is the order of a set of nodes, which it names by their index. It is safe for concurrent use.
 type Graph struct {
+	// Warnings name the rules that are probably misspelt.
+	Warnings []string
+
 	nodes []Node
 	cfg   *config.Config
 	*network

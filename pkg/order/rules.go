@@ -49,6 +49,7 @@ func (g *Graph) readRules() (ruleSet, error) {
 			return ruleSet{}, err
 		}
 	}
+	g.Warnings = r.misspeltGroups(annotated.found, g.cfg)
 	rules := ruleSet{mandatory: annotated.bundles(r.members)}
 	for _, binding := range slices.Backward(g.cfg.ChangeRuleBindings) {
 		bundles, err := r.readBinding(binding)

@@ -50,6 +50,7 @@ func (p *Plan) buildGraph() error {
 	if p.awaitPrerequisites(suspended) {
 		return p.buildGraph()
 	}
+	p.Warnings = append(p.Warnings, graph.Warnings...)
 	return nil
 }
 

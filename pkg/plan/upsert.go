@@ -49,6 +49,9 @@ func (b *builder) upserts(inputs []*resource.Object) ([]*RawChange, error) {
 		return nil, err
 	}
 	changes = append(changes, planned...)
+	if err := b.recreateTokens(changes); err != nil {
+		return nil, err
+	}
 	for _, change := range changes {
 		b.plan.Warnings = append(b.plan.Warnings, namer.references.Missed(change.Input)...)
 		if hook, skipped := hooks.LeftOut(change.Input); skipped {

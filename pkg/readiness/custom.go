@@ -2,6 +2,8 @@ package readiness
 
 import (
 	"cmp"
+	"slices"
+	"strings"
 
 	"github.com/davit-deploy/davit/pkg/resource"
 )
@@ -27,6 +29,20 @@ func customState(obj *resource.Object) State {
 		return ongoing("%s", ready.summary())
 	}
 	return State{}
+}
+
+// RemovedWhenDone reports whether an object stands for one piece of work, after which it may be
+// cleaned up: a Job, a Pod, or a custom resource that has completed or has a time to live.
+func RemovedWhenDone(obj *resource.Object) bool {
+	if kind := obj.GroupKind(); !kind.Custom() {
+		return kind == resource.Job || kind == resource.Pod
+	}
+	completed := slices.ContainsFunc([]string{"Complete", "Completed", "Succeeded"}, func(name string) bool {
+		return findCondition(obj, name).status == conditionTrue || resource.String(obj.Tree(), "status", "phase") == name
+	})
+	return completed || slices.ContainsFunc(resource.SortedKeys(resource.Map(obj.Tree(), "spec")), func(key string) bool {
+		return strings.HasPrefix(key, "ttlSeconds") || key == "ttlStrategy"
+	})
 }
 
 // NotReady describes a Ready=False condition, unless it reports on an earlier generation or on a

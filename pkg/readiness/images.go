@@ -25,19 +25,24 @@ func withImageFailures(state State, workload *resource.Object, c Context) State 
 			cause := describe("Pod "+pod.Name()+", container "+container, reason, resource.String(status, "state", "waiting", "message"))
 			// A status can lag behind a corrected name.
 			if reason == invalidImageName && resource.String(status, "image") == declaredImage(workload, container) {
-				return failed("Invalid image name: %s", cause)
+				return lackingImage(failed("Invalid image name: %s", cause))
 			}
 			if c.ImageTimeout <= 0 {
 				continue
 			}
 			deadline := c.deadline("image "+pod.UID()+" "+container, c.ImageTimeout)
 			if !c.Now.Before(deadline) {
-				return timedOut(deadline, "Could not pull an image for %s (see --wait-image-timeout): %s", c.ImageTimeout, cause)
+				return lackingImage(timedOut(deadline, "Could not pull an image for %s (see --wait-image-timeout): %s", c.ImageTimeout, cause))
 			}
 			state.Recheck = earliest(state.Recheck, deadline)
 		}
 	}
 	return state
+}
+
+func lackingImage(failure State) State {
+	failure.LacksImage = true
+	return failure
 }
 
 // newPods returns the Pods of a workload's current revision. Older ones are about to be replaced.

@@ -1,8 +1,10 @@
 package readiness
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/davit-deploy/davit/pkg/config"
@@ -25,7 +27,7 @@ func ruleState(rule config.WaitRule, obj *resource.Object, c Context) State {
 	case rule.Script != nil:
 		return scriptState(rule.Script, obj, c)
 	}
-	return conditionsState(rule.Conditions, obj, c)
+	return conditionsState(rule, obj, c)
 }
 
 func scriptState(script *config.WaitScript, obj *resource.Object, c Context) State {
@@ -40,12 +42,14 @@ func scriptState(script *config.WaitScript, obj *resource.Object, c Context) Sta
 	switch {
 	case !verdict.Done:
 		state.Status = Ongoing
+		state.Message = cmp.Or(state.Message, "Waiting for the wait rule's is_done to return done: True")
 		state.Unblocks = verdict.UnblockChanges
 		if !c.Now.IsZero() {
 			state.Recheck = c.Now.Add(scriptInterval)
 		}
 	case !verdict.Successful:
 		state.Status = Failed
+		state.Message = cmp.Or(state.Message, "The wait rule's is_done returned done without successful: True")
 	}
 	return state
 }
@@ -99,8 +103,16 @@ func findMatches(matchers []config.ConditionMatcher, obj *resource.Object) (matc
 	return matches, skippedStale
 }
 
-func conditionsState(matchers []config.ConditionMatcher, obj *resource.Object, c Context) State {
-	matches, skippedStale := findMatches(matchers, obj)
+// awaitedConditions says what a rule waits for.
+func awaitedConditions(rule config.WaitRule) string {
+	if successes := rule.Successes(); len(successes) > 0 {
+		return "waiting for " + strings.Join(successes, " or ")
+	}
+	return "the wait rule can never succeed: " + config.NeverSucceeds
+}
+
+func conditionsState(rule config.WaitRule, obj *resource.Object, c Context) State {
+	matches, skippedStale := findMatches(rule.Conditions, obj)
 	var recheck time.Time
 	for _, m := range matches {
 		if m.Failure && m.Timeout == 0 {
@@ -115,7 +127,7 @@ func conditionsState(matchers []config.ConditionMatcher, obj *resource.Object, c
 		}
 		recheck = earliest(recheck, deadline)
 	}
-	state := ongoing("No failing or successful conditions found")
+	state := ongoing("No failing or successful conditions found (%s)", awaitedConditions(rule))
 	for _, m := range matches {
 		if m.Success {
 			return State{Message: "Encountered successful condition " + m.String()}

@@ -33,7 +33,7 @@ func TestConditionRules(t *testing.T) {
 		{w, staleCondition("Ready", "True"), "ongoing: Waiting for generation 2 to be observed by status condition(s)"},
 		{w, `metadata: {generation: 1}, ` + withCondition("Ready", "True"), "ongoing: Waiting for generation 1 to be observed by status condition(s)"},
 		{w, withCondition("Started", "True"), "ongoing: Allowing blocked changes to proceed: Encountered condition Started == True: Why"},
-		{"Job", withCondition("Complete", "True"), "ongoing: No failing or successful conditions found"},
+		{"Job", withCondition("Complete", "True"), "ongoing: No failing or successful conditions found (waiting for Ready == True)"},
 		{w, `metadata: {deletionTimestamp: now}, ` + withCondition("Ready", "True"), "ongoing: Deleting"},
 	})
 	assert.True(t, judge.State(object(t, w, withCondition("Started", "True")), readiness.Context{}).Unblocks)
@@ -41,6 +41,23 @@ func TestConditionRules(t *testing.T) {
 
 	checkRows(t, judgeWith(t, `supportsObservedGeneration: true, conditionMatchers: [{type: Ready, status: "True", success: true}]`),
 		[]row{{w, unobserved, "ongoing: Waiting for generation 2 to be observed"}})
+}
+
+func TestAWaitRuleAlwaysGivesAReason(t *testing.T) {
+	returning := func(result string) string {
+		return `ytt: {funcContractV1: {resource.star: ` + strconv.Quote("def is_done(resource):\n  return "+result+"\nend") + `}}`
+	}
+	const never = "ongoing: No failing or successful conditions found (the wait rule can never succeed: " + config.NeverSucceeds + ")"
+	for rule, want := range map[string]string{
+		`conditionMatchers: []`:                              never,
+		`conditionMatchers: [{type: Ready, status: "True"}]`: never,
+		`conditionMatchers: [{type: Ready, success: true}]`:  never,
+		returning(`None`):                                    "ongoing: The wait rule's is_done returned None, and not a map with done: True",
+		returning(`{"done": False}`):                         "ongoing: Waiting for the wait rule's is_done to return done: True",
+		returning(`{"done": True}`):                          "fail: The wait rule's is_done returned done without successful: True",
+	} {
+		checkRows(t, judgeWith(t, rule), []row{{"Widget", withCondition("Ready", "True"), want}})
+	}
 }
 
 func TestConditionTimeout(t *testing.T) {

@@ -39,6 +39,8 @@ type State struct {
 	Deadline time.Time
 	// Paused says that the object is OK only because its controller has been told to stand still.
 	Paused bool
+	// LacksImage says that the failure is that of a new Pod which cannot get its image.
+	LacksImage bool
 }
 
 func ongoing(format string, args ...any) State {

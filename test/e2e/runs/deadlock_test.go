@@ -42,6 +42,45 @@ func TestANodePortPassesToARenamedService(t *testing.T) {
 	assert.Equal(t, []string{"service/new"}, h.Names("services"))
 }
 
+func TestANodePortPassesBetweenServicesThatStay(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	deploy(h, nodePortService("a", "")+nodePortService("b", "")).OK()
+	portOf := func(name string) string {
+		return "nodePort: " + h.Get("service/"+name).String("spec", "ports", "0", "nodePort")
+	}
+	a := portOf("a")
+	b := portOf("b")
+
+	swap := deploy(h, nodePortService("a", b)+nodePortService("b", a)).Exits(1).Stderr
+	assert.Regexp(t, "service/[ab] .* has node port .* cannot give it up before", swap)
+	taken := deploy(h, nodePortService("a", b)+nodePortService("b", "")).Exits(1).Stderr
+	assert.Regexp(t, "service/b .* has node port .* the input leaves it there", taken)
+
+	move := nodePortService("a", b) + object("v1", "Service", "b", "spec: {type: ClusterIP, ports: [{port: 80}]}")
+	deploy(h, move, "--diff-run", "--server-check").OK()
+	assert.Contains(t, deploy(h, move, "--apply-concurrency=1").OK().Output(), "already allocated")
+	assert.Equal(t, b, portOf("a"))
+}
+
+func TestMakingWayDoesNotPutOffTheImageTimeout(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	ports := fmt.Sprintf(", ports: [{containerPort: 80, hostPort: %d}]", 20000+lastHostPort.Add(1))
+	deploy(h, workload("DaemonSet", "old", "image: one"+ports)).OK()
+	failure := deploy(h, workload("DaemonSet", "new", "image: missing"+ports), "--wait-image-timeout=500ms", "--wait-timeout=30s").Exits(1).Stderr
+	assert.Contains(t, failure, "Finished unsuccessfully (Could not pull an image")
+}
+
+func TestAMisspeltGroupGetsAWarning(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	input := configMap("a", goesFirst) + configMap("b", "change-rule: upsert after upserting frist") + configMap("c", "change-rule: upsert after upserting optional")
+	output := deploy(h, input, "--diff-run").OK().Output()
+	assert.Contains(t, output, `the group "frist", which nothing is in. Did you mean "first"?`)
+	assert.NotContains(t, output, `"optional"`)
+}
+
 const oldGroup = `---
 apiVersion: kapp.k14s.io/v1alpha1
 kind: Config

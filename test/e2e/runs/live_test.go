@@ -43,6 +43,17 @@ func TestARolloutThatIsUndoneWhileAnotherIsAwaitedFailsTheRun(t *testing.T) {
 	assert.Regexp(t, "(?s)deployment/web .*The input is no longer live", run.Wait().Stderr)
 }
 
+func TestScalingARolloutToZeroByHandFailsTheRun(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	deploy(h, workload("Deployment", "web", "image: one")+configMap("old")).OK()
+	run := deploy(h, workload("Deployment", "web", "image: missing")).Start()
+	awaitFailedPull(h)
+	h.Kubectl("scale", "deployment/web", "--replicas=0").OK()
+	assert.Contains(t, run.Wait().Stderr, "scaled it to zero before it was ready")
+	assert.True(t, h.Exists("configmap/old"))
+}
+
 func TestWhatControllersDoDuringTheWaitIsNoFault(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t)
@@ -91,6 +102,18 @@ func TestATokenSecretFollowsItsAccount(t *testing.T) {
 	assert.NotEmpty(t, h.Get("secret/robot").String("data", "token"))
 
 	assert.Contains(t, deploy(h, input+token("absent")).Exits(1).Stderr, "if its ServiceAccount, absent, does not exist")
+}
+
+func TestReplacingAnAccountRenewsItsToken(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	account := func(body string) string {
+		return token("robot") + object("v1", "ServiceAccount", "robot", body, "update-strategy: always-replace")
+	}
+	deploy(h, account("")).OK()
+	deploy(h, account("automountServiceAccountToken: false")).OK()
+	uid := h.Get("serviceaccount/robot").String("metadata", "uid")
+	assert.Equal(t, uid, h.Get("secret/robot").String("metadata", "annotations", "kubernetes.io/service-account.uid"))
 }
 
 // holdPod makes the namespace's only Pod linger once it is deleted, as a long grace period would.

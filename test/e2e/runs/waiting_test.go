@@ -87,6 +87,23 @@ func TestTheWaitForAReplacedObjectSaysWhatItIsFor(t *testing.T) {
 	assert.Zero(t, run.Wait().Code)
 }
 
+func TestATimeoutSaysThatPodsCouldNotBeRead(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t).As(harness.Rule{Verbs: "*", Resources: "configmaps,secrets,deployments"})
+	failure := deploy(h, workload("Deployment", "web", "image: missing"), "--wait-timeout=1s").Exits(1).Stderr
+	assert.Regexp(t, "Its Pods could not be read.*forbidden", failure)
+}
+
+func TestAStuckDeleteBlamesOnlyWhatIsStuck(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	deploy(h, workload("Deployment", "web", "image: one")).OK()
+	patch(h, "deployment/web", "metadata: {finalizers: [example.test/stuck]}")
+	failure := h.Davit("delete", "-a", "app", "-y", "--wait-timeout=1s").Exits(1).Stderr
+	assert.Regexp(t, "Cause for deployment/web .*\\s+Waiting on finalizers: example.test/stuck", failure)
+	assert.NotRegexp(t, "Cause for (pod|replicaset)|Event: Normal", failure)
+}
+
 func waitRule(rule string) string {
 	return "---\napiVersion: kapp.k14s.io/v1alpha1\nkind: Config\nwaitRules:\n- resourceMatchers: [{customResourceMatcher: {}}]\n  " + rule + "\n"
 }
