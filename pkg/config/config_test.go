@@ -62,7 +62,8 @@ changeGroupBindings: [{name: "a.io/{name}"}]
 changeRuleBindings: [{rules: [delete before upserting a.io/b], ignoreIfCyclical: true}]
 waitRules:
 - supportsObservedGeneration: true
-  conditionMatchers: [{type: Ready, status: "False", failure: true, timeout: 90s}]
+  resourceMatchers: [allMatcher: {}]
+  conditionMatchers: [{type: Ready, status: "False", failure: true, timeout: 90s}, {type: Ready, status: "True", success: true}]
 preflightRules:
 - {name: PermissionValidation, config: {permissionValidatorResource: SelfSubjectRulesReview}}
 - {name: CRDUpgradeSafety, config: {}}
@@ -82,7 +83,7 @@ func TestEverySection(t *testing.T) {
 	assert.Equal(t, []ChangeRule{{Action: Delete, Before: true, Target: Upsert, Group: "a.io/b"}}, cfg.ChangeRuleBindings[0].Rules)
 	assert.True(t, cfg.ChangeRuleBindings[0].IgnoreIfCyclical)
 	assert.True(t, cfg.WaitRules[0].SupportsObservedGeneration)
-	assert.Equal(t, []ConditionMatcher{{Type: "Ready", Status: "False", Failure: true, Timeout: 90 * time.Second}}, cfg.WaitRules[0].Conditions)
+	assert.Equal(t, []ConditionMatcher{{Type: "Ready", Status: "False", Failure: true, Timeout: 90 * time.Second}}, cfg.WaitRules[0].Conditions[:1])
 	assert.Equal(t, SelfSubjectRulesReview, cfg.PreflightRules[0].PermissionValidatorResource)
 	assert.Equal(t, CRDUpgradeSafety, cfg.PreflightRules[1].Name)
 

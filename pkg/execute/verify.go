@@ -141,7 +141,7 @@ func (e *Executor) reread(ctx context.Context, group *rereadGroup) error {
 		}
 	}
 	var whole map[string]*resource.Object
-	if len(changed) > 1 && len(listed) > 0 {
+	if len(changed) > 0 && len(listed) > 0 {
 		whole = e.listByName(ctx, group.query)
 	}
 	return parallel.Each(changed, e.Options.WaitConcurrency, func(_ int, obj *rereadObject) error {

@@ -54,7 +54,7 @@ func TestACustomResourceThatWasReadyHasToStaySo(t *testing.T) {
 		silentWatch   bool
 	}{
 		"edited":         {edit: "spec: {size: 9}", failure: "changed spec.size"},
-		"failed":         {edit: condition("Failed"), failure: "has failed since: Encountered failure condition Failed"},
+		"failed":         {edit: condition("Failed"), failure: "Encountered failure condition Failed"},
 		"failed, unseen": {edit: condition("Failed"), failure: "has failed since", silentWatch: true},
 	} {
 		t.Run(name, func(t *testing.T) {
