@@ -62,7 +62,7 @@ changeGroupBindings: [{name: "a.io/{name}"}]
 changeRuleBindings: [{rules: [delete before upserting a.io/b], ignoreIfCyclical: true}]
 waitRules:
 - supportsObservedGeneration: true
-  resourceMatchers: [allMatcher: {}]
+  resourceMatchers: [apiGroupKindMatcher: {apiGroup: example.com, kind: Db}]
   conditionMatchers: [{type: Ready, status: "False", failure: true, timeout: 90s}, {type: Ready, status: "True", success: true}]
 preflightRules:
 - {name: PermissionValidation, config: {permissionValidatorResource: SelfSubjectRulesReview}}

@@ -50,7 +50,11 @@ func (p *Plan) buildGraph() error {
 	if p.awaitPrerequisites(suspended) {
 		return p.buildGraph()
 	}
-	p.Warnings = append(p.Warnings, graph.Warnings...)
+	for _, warning := range graph.Warnings {
+		if !slices.Contains(p.Warnings, warning) { // the guard may have the graph built again
+			p.Warnings = append(p.Warnings, warning)
+		}
+	}
 	return nil
 }
 
