@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -89,6 +90,10 @@ func (c *Client) List(ctx context.Context, q Query) (List, error) {
 			list = List{}
 			continueToken = ""
 			continue
+		}
+		if continueToken != "" && (apierrors.IsForbidden(err) || apierrors.IsNotFound(err)) {
+			// The status is dropped, as callers take it to mean that the kind is closed to the user, or gone.
+			return List{}, fmt.Errorf("the list broke off after its first page: %s", err.Error())
 		}
 		if err != nil {
 			return List{}, err
