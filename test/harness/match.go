@@ -24,6 +24,16 @@ func Reads(r Request) bool { return !Writes(r) && !Watches(r) }
 // LaterPages matches lists that carry a continue token.
 func LaterPages(r Request) bool { return r.Query.Get("continue") != "" }
 
+// NoRevisions leaves out what a run sends to keep its revision: the requests for those Secrets, and
+// the review that names the user.
+func NoRevisions(r Request) bool {
+	forRevision := strings.Contains(r.Path, "/secrets") && strings.Contains(r.Path+r.Body, revisionPrefix)
+	return !forRevision && !strings.HasSuffix(r.Path, "/selfsubjectreviews")
+}
+
+// revisionPrefix begins the names of the Secrets that hold an app's revisions.
+const revisionPrefix = "davit-revisions-"
+
 // Method matches an HTTP method.
 func Method(method string) Match { return func(r Request) bool { return r.Method == method } }
 

@@ -180,7 +180,7 @@ func TestAWebhookThatIsDownIsRetriedAndADenialIsNot(t *testing.T) {
 	verdict.Store("false")
 	p := h.Proxy()
 	assert.Contains(t, deploy(p.Env, object("v1", "Secret", "denied", "")).Exits(1).Stderr, "denied the request")
-	assert.Len(t, p.Requests(harness.Writes, harness.Path("/secrets")), 1)
+	assert.Len(t, p.Requests(harness.Writes, harness.Path("/secrets"), harness.NoRevisions), 1)
 }
 
 func TestAResourceThatMustExistIsAwaitedAndNeverWritten(t *testing.T) {

@@ -37,7 +37,7 @@ func TestRequestsDoNotGrowWithTheApp(t *testing.T) {
 			w := newWorld(t)
 			input := many("Secret", size)
 			secrets := func(r harness.Request) bool {
-				return strings.Contains(r.Path, "/secrets") && !strings.Contains(r.Path+r.Body, "davit-revisions")
+				return strings.Contains(r.Path, "/secrets") && harness.NoRevisions(r)
 			}
 			// A slow run renews its lock, so requests for the record itself are left out.
 			notRecord := func(r harness.Request) bool { return !strings.HasSuffix(r.Path, "/configmaps/app") }
