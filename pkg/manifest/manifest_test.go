@@ -174,7 +174,7 @@ var faults = map[string]struct{ text, want string }{
 	"no-break space":      {"a: 1\nb:\u00a0canary\nc: 1", "in.yml:2: found a no-break space"},
 	"too many in all":     {strings.Repeat("---\n["+strings.Repeat("{", maxDocumentEntries/2)+"\n", 11), "in.yml:19: the input has more than"},
 	"web page":            {"\n<!DOCTYPE html>\n<html>canary</html>", "in.yml:1: found HTML"},
-	"kustomization":       {"apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization", "render its folder with kustomize first"},
+	"kustomization":       {"apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization", "deploy its folder with '-k FOLDER'"},
 	"number as namespace": {yamlA + "  namespace: 2024", "in.yml:5: metadata.namespace must be a string, but is a number; put it in quotes"},
 	"list as metadata":    {"kind: A\nmetadata:\n- name: canary", "in.yml:2: metadata must be a map, but is a list"},
 	"list as labels":      {yamlA + "  labels: [canary]", "in.yml:5: metadata.labels must be a map"},

@@ -118,7 +118,7 @@ func (c *Console) Revision(details deploy.RevisionDetails, context int) error {
 	add("Pipeline", r.Source.Pipeline)
 	add("Cause", r.Cause)
 	for _, change := range r.Changes {
-		add("Masked values changed in "+change.Ref.String(), strings.Join(change.MaskedFields, ", "))
+		add("Masked values changed in "+change.String(), strings.Join(change.MaskedFields, ", "))
 	}
 	switch {
 	case details.Before == 0 && r.Number > 1:

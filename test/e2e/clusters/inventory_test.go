@@ -84,7 +84,11 @@ func TestInventorySaysWhatTheAppReallyHolds(t *testing.T) {
 		assert.Len(t, held.Field("resources"), step.resources, step.name)
 		assert.ElementsMatch(t, step.namespaces, held.Field("usedNamespaces"), step.name)
 		assert.JSONEq(t, held.String(), read(t, h.Dir, "held.json"), step.name)
-		assert.Equal(t, held.String("usedNamespaces"), h.JSON(read(t, h.Dir, "metadata")).String("lastChange", "namespaces"), step.name)
+		inMetadata := step.namespaces
+		if step.exit != 0 {
+			inMetadata = []string{east, west, north} // kapp-controller needs what was attempted, too
+		}
+		assert.ElementsMatch(t, inMetadata, h.JSON(read(t, h.Dir, "metadata")).Field("lastChange", "namespaces"), step.name)
 		listed := rows(t, h, "ls", "-o", "wide")[0]
 		assert.Equal(t, strings.Join(step.namespaces, ","), listed["namespaces"], step.name)
 		assert.Equal(t, fmt.Sprint(step.resources, step.exit == 0), listed["resources"]+" "+listed["last_change_successful"], step.name)
