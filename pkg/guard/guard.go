@@ -56,6 +56,8 @@ type Request struct {
 	// RecordGoes says that the run ends by deleting the record.
 	RecordGoes    bool
 	AllowDataLoss bool
+	// Recreated are the live objects that the plan creates again once they have gone.
+	Recreated []resource.Key
 }
 
 // DeletesNamespaceOrCRD reports whether the verdicts depend on all that the cluster serves.

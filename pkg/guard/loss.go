@@ -139,7 +139,7 @@ func (o *outlook) lossOf(obj *resource.Object) (Loss, bool) {
 	ours := o.request.Belongs(obj)
 	otherApp := o.otherApp(obj)
 	switch {
-	case obj.Terminating() || o.actions[obj.UID()] == Delete && ours:
+	case obj.Terminating() || o.actions[obj.UID()] == Delete && ours || slices.Contains(o.request.Recreated, obj.Key()):
 		return Loss{}, false
 	case o.input[obj.Key()] != nil:
 		return o.newLoss(obj, InInput, "in the input"), true

@@ -49,6 +49,11 @@ func (p *Plan) GuardRequest() guard.Request {
 	for _, change := range p.guarded() {
 		request.Changes = append(request.Changes, change.forGuard())
 	}
+	for _, change := range p.Changes {
+		if change.Op == Create && change.Live != nil && change.Hook == nil {
+			request.Recreated = append(request.Recreated, change.Live.Key())
+		}
+	}
 	return request
 }
 
