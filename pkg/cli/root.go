@@ -88,6 +88,9 @@ func (s *session) command(names, short string, run func(context.Context) error) 
 	cmd := &cobra.Command{
 		Use: all[0], Aliases: all[1:], Short: short, ValidArgsFunction: cobra.NoFileCompletions,
 		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 && setsValues(cmd) {
+				return errStrayValue
+			}
 			if len(args) > 0 {
 				return fmt.Errorf("command '%s' does not accept extra arguments '%s'", cmd.CommandPath(), args[0])
 			}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -15,6 +16,7 @@ type rendererFlags struct {
 	charts, kustomizations []string
 	version                string
 	values, set            []string
+	setString, setFile     []string
 }
 
 func (f *rendererFlags) add(cmd *cobra.Command) {
@@ -23,6 +25,8 @@ func (f *rendererFlags) add(cmd *cobra.Command) {
 	flags.StringVar(&f.version, "chart-version", "", "Version of the chart, or a range; the default is the latest")
 	flags.StringArrayVar(&f.values, "values", nil, "File or URL of values for the chart, or - for stdin (repeatable)")
 	flags.StringArrayVar(&f.set, "set", nil, "Value for the chart, as key=value in Helm's syntax (repeatable)")
+	flags.StringArrayVar(&f.setString, "set-string", nil, "Like --set, but the value stays a string (repeatable)")
+	flags.StringArrayVar(&f.setFile, "set-file", nil, "Value for the chart from a file, as key=path (repeatable)")
 	flags.StringArrayVarP(&f.kustomizations, "kustomize", "k", nil, "Folder or URL of a kustomization to build with kustomize or kubectl (repeatable)")
 	_ = cmd.MarkFlagDirname("kustomize") // the flag exists
 }
@@ -47,11 +51,28 @@ func (f *rendererFlags) addTo(r *deploy.Request) error {
 	case len(f.charts) > 1:
 		return errors.New("Expected --chart to be given once: an app is one release")
 	case len(f.charts) == 1:
-		r.Chart = &deploy.Chart{Ref: f.charts[0], Version: f.version, Values: f.values, Set: f.set}
-	case f.version != "" || len(f.values)+len(f.set) > 0:
+		r.Chart = &deploy.Chart{Ref: f.charts[0], Version: f.version, Values: f.values, Set: f.set, SetString: f.setString, SetFile: f.setFile}
+	case f.version != "" || len(f.values)+len(f.set)+len(f.setString)+len(f.setFile) > 0:
 		return errors.New("Expected --chart to be given with --chart-version, --values or --set")
 	}
 	return nil
+}
+
+// errStrayValue does not quote the argument, which may be a password or a part of one.
+var errStrayValue = errors.New("Expected each --set to be one argument, as key=value, but found a stray argument. " +
+	"It is not shown, as it may be secret")
+
+// setsValues reports whether a chart's values are on the command line.
+func setsValues(cmd *cobra.Command) bool {
+	return cmd.Flags().Changed("set") || cmd.Flags().Changed("set-string")
+}
+
+// lacksValue reports whether the last --set so far is a bare key, so that the next argument was meant as its value.
+func lacksValue(cmd *cobra.Command) bool {
+	return slices.ContainsFunc([]string{"set", "set-string"}, func(name string) bool {
+		pairs, _ := cmd.Flags().GetStringArray(name) // not every command has the flag
+		return len(pairs) > 0 && !strings.Contains(pairs[len(pairs)-1], "=")
+	})
 }
 
 // readsStdin reports whether the request's input uses up stdin, so that no answer to a prompt can follow.

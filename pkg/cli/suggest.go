@@ -26,7 +26,20 @@ var habitualFlags = map[string]string{
 	"auto-approve": "yes",
 }
 
-// habitualCommands is the same for commands.
+// helmFlagAdvice has the flags of Helm's that no flag stands for.
+var helmFlagAdvice = map[string]string{
+	"create-namespace": "Create it with kubectl, or add its Namespace to the input with -f",
+	"install":          "A deploy installs the app if it is not there",
+	"no-hooks":         "To leave hooks out, pipe 'helm template --no-hooks' to -f -",
+	"reuse-values":     "Values are not stored, so give them on every deploy",
+	"set-json":         "Put the value into a file for --values",
+	"set-literal":      "Use --set-string or --set-file",
+	"skip-crds":        "CRDs that others have installed are left alone. To leave out all, pass --filter '" + withoutCRDs + "'",
+}
+
+const withoutCRDs = `{"not":{"resource":{"kinds":["CustomResourceDefinition"]}}}`
+
+// habitualCommands has their commands, with those that do their job here.
 var habitualCommands = map[string]string{
 	"apply":     "deploy",
 	"install":   "deploy",
@@ -48,9 +61,15 @@ func (s *session) flagError(cmd *cobra.Command, err error) error {
 	if mistyped := s.mistypedCommand(cmd, cmd.Flags().Args()); mistyped != nil {
 		return mistyped
 	}
+	if lacksValue(cmd) {
+		return errStrayValue
+	}
 	unknown, isUnknown := errors.AsType[*pflag.NotExistError](err)
 	if !isUnknown || unknown.GetSpecifiedShortnames() != "" || s.program == "kapp" {
 		return err
+	}
+	if advice := helmFlagAdvice[unknown.GetSpecifiedName()]; advice != "" && cmd.Flags().Lookup("chart") != nil {
+		return fmt.Errorf("%w. %s", err, advice)
 	}
 	var names []string
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })

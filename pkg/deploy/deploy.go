@@ -38,6 +38,8 @@ type deployer struct {
 	input   input.Pending
 	// store is set for a plan within a run that already holds the app's lock.
 	store app.Store
+	// outstanding, if set, returns what an unfinished install adds to the placed input.
+	outstanding func(input []*resource.Object) []*resource.Object
 }
 
 func (c *Client) newDeployer(request Request) deployer {
@@ -71,8 +73,9 @@ func (d deployer) planAs(ctx context.Context, found app.Found, operation hooks.O
 			return d.planAs(ctx, found, operation)
 		}
 	}
-	if !d.request.TakeOver && len(d.request.TakeOverFrom) == 0 {
-		read.input = read.input.WithSharedCRDs(read.snapshot)
+	read, err = d.fitChart(ctx, found, operation, read)
+	if err != nil {
+		return nil, err
 	}
 	read.input, err = read.input.Complete(read.snapshot)
 	if err != nil {
@@ -112,6 +115,9 @@ func (d deployer) read(ctx context.Context, found app.Found, operation hooks.Ope
 	in.Objects, err = d.request.Placement.Place(in.Objects, kinds.Namespaced)
 	if err != nil {
 		return reading{}, err
+	}
+	if d.outstanding != nil {
+		in.Objects = slices.Concat(in.Objects, d.outstanding(in.Objects))
 	}
 	schemas := d.openSchemas(ctx, found, in.Objects)
 	snapshot, err := d.snapshot(ctx, found, kinds, in.Objects, prefetched)
@@ -222,7 +228,6 @@ func (d deployer) planRequest(ctx context.Context, snapshot app.Snapshot, in inp
 	request := &plan.Request{Stamps: d.stamps, Input: in.Objects, Releasing: map[string]bool{}}
 	label, _ := snapshot.Store.Label() // it has been checked, and is another for a copied record
 	request.Labeller = prepare.Labeller{Config: in.Config, App: label, SkipDefaultScoping: in.SkipDefaultScoping}
-	request.HookState = snapshot.Store.Record().Hooks()
 	if in.Rollback != nil {
 		request.VersionsWanted = in.Rollback.Manifests.Versions
 	}

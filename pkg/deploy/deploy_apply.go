@@ -17,6 +17,9 @@ func (d deployer) apply(ctx context.Context, r *run) (*Result, error) {
 	if err := d.createNamespace(ctx, r); err != nil {
 		return nil, err
 	}
+	if r.options.RollbackOnFailure {
+		p.raw.Graph.DelayPostHooks() // what they do cannot be put back
+	}
 	summary := plan.Summarize(p.raw.Changes)
 	opening := r.opening()
 	opening.Description = "update: Op: " + summary.OpCounts() + " / Wait to: " + summary.WaitCounts()

@@ -103,6 +103,7 @@ func (c *Client) build(ctx context.Context, w workflow, request Request, read re
 	planning.Group = group
 	planning.Fingerprints = snapshot.Inventory.Fingerprints
 	planning.VersionsInUse = snapshot.VersionsInUse()
+	planning.HookState = snapshot.Store.Record().Hooks()
 	planning.Record = snapshot.Store.RecordKeys()
 	raw, err := live.BuildPlan(ctx, c.cluster, planning, snapshot.Kinds.Catalog, read.schemas)
 	if err != nil {

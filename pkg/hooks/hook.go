@@ -100,6 +100,24 @@ func IsStorage(obj *resource.Object) bool {
 	return obj.GroupKind() == resource.Claim || obj.GroupKind() == resource.Volume
 }
 
+// dataless has, by API group, the kinds that hold only what a chart can make again. Nil is all of a group.
+var dataless = map[string][]string{
+	"":                             {"ConfigMap", "LimitRange", "Pod", "ResourceQuota", "Service", "ServiceAccount"},
+	"admissionregistration.k8s.io": nil,
+	"apps":                         {"DaemonSet", "Deployment"},
+	"batch":                        nil,
+	"networking.k8s.io":            nil,
+	"policy":                       nil,
+	"rbac.authorization.k8s.io":    nil,
+	"scheduling.k8s.io":            nil,
+}
+
+// MayHoldData reports whether deleting a hook could lose data, or the password to it.
+func MayHoldData(hook *resource.Object) bool {
+	kinds, known := dataless[hook.Group()]
+	return !known || kinds != nil && !slices.Contains(kinds, hook.Kind())
+}
+
 // Run is one run of a hook. A hook for both phases has two.
 type Run struct {
 	Event Event

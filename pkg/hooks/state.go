@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
+	"strings"
 
 	"github.com/davit-deploy/davit/pkg/resource"
 )
@@ -18,16 +19,22 @@ type State struct {
 	PreInstalled bool `json:"preInstalled,omitempty"`
 	// Digest stands for the upgrade hooks of the last operation that finished.
 	Digest string `json:"digest,omitempty"`
+	// DeleteHooks names the pre-delete and post-delete hooks, for a delete to say that it leaves them out.
+	DeleteHooks string `json:"deleteHooks,omitempty"`
 }
 
-// Select returns the hooks that run in one phase of an operation, in their order. When an install
-// is taken up again, the app may be in use already, so pre-install hooks that have succeeded run
-// again only if upgrades run them too.
+// Select returns the hooks that run in one phase of an operation, in their order.
 func (s State) Select(input []*resource.Object, operation Operation, phase Phase) []*resource.Object {
-	resumed := s.PreInstalled && operation == Install && phase == Pre
 	return inOrder(slices.DeleteFunc(slices.Clone(input), func(obj *resource.Object) bool {
-		return !runsAt(obj, operation.Event(phase)) || resumed && !runsAt(obj, Upgrade.Event(Pre))
+		return !runsAt(obj, operation.Event(phase)) || s.Skips(obj, operation, phase)
 	}))
+}
+
+// Skips reports whether an install that is taken up again leaves a hook out. Once it is past its
+// pre-install hooks the app may be in use, so they run again only if upgrades run them too.
+func (s State) Skips(hook *resource.Object, operation Operation, phase Phase) bool {
+	resumed := s.PreInstalled && operation == Install && phase == Pre
+	return resumed && runsAt(hook, Install.Event(Pre)) && !runsAt(hook, Upgrade.Event(Pre))
 }
 
 // Progress is how far an operation got.
@@ -57,7 +64,21 @@ func (s State) Dropped() Transition { return Transition{During: s} }
 // Begin is the transition of a run that carries out an operation, with some phases perhaps only in part.
 func (s State) Begin(operation Operation, digest string, incomplete []Phase) Transition {
 	s.Unfinished = operation
-	return Transition{During: s, finished: State{Digest: digest}, incomplete: incomplete}
+	return Transition{During: s, finished: State{Digest: digest, DeleteHooks: s.DeleteHooks}, incomplete: incomplete}
+}
+
+// WithDeleteHooks returns the transition that also remembers the delete hooks of an input.
+func (t Transition) WithDeleteHooks(input []*resource.Object) Transition {
+	const mostNames = 20
+	var names []string
+	for _, obj := range input {
+		if runsAt(obj, "pre-delete") || runsAt(obj, "post-delete") {
+			names = append(names, strings.ToLower(obj.Kind())+"/"+obj.DisplayName())
+		}
+	}
+	t.During.DeleteHooks = strings.Join(resource.Abridge(names, mostNames), ", ")
+	t.finished.DeleteHooks = t.During.DeleteHooks
+	return t
 }
 
 // After returns the state that the run leaves. An install is over once all is written and its hooks

@@ -8,6 +8,17 @@ import (
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
+const postHookRule = "Helm post hooks start once the other resources are written"
+
+// DelayPostHooks makes the post hooks wait until the other resources are ready. Call it before Start.
+func (g *Graph) DelayPostHooks() {
+	for _, b := range g.bundles {
+		if b.rule == postHookRule {
+			b.onceApplied = false
+		}
+	}
+}
+
 // hookBundles chains the runs of Helm hooks in the order of their nodes, around the other changes.
 func (g *Graph) hookBundles() []bundle {
 	pre := g.active(func(n Node) bool { return n.Hook == hooks.Pre })
@@ -24,7 +35,7 @@ func (g *Graph) hookBundles() []bundle {
 	upserts := g.active(func(n Node) bool { return n.Hook == "" && n.Action == config.Upsert })
 	early := g.neededByHooks(pre)
 	later := slices.DeleteFunc(others, func(i int) bool { return slices.Contains(early, i) })
-	afterWrites := builtIn(requirement, "Helm post hooks start once the other resources are written", upserts, post)
+	afterWrites := builtIn(requirement, postHookRule, upserts, post)
 	afterWrites.onceApplied = true
 	return append(bundles,
 		builtIn(requirement, "Helm pre hooks follow what they cannot run without", early, pre),

@@ -3,7 +3,6 @@ package plan
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/davit-deploy/davit/pkg/diff"
 	"github.com/davit-deploy/davit/pkg/guard"
@@ -81,9 +80,13 @@ func (b *builder) withHookRuns(upserts, removals []*RawChange, former []*resourc
 		pruned, err := b.pruneFormerHooks(former)
 		return slices.Concat(others, pruned, h.idle(nil)), err
 	}
+	if b.Deleting {
+		b.noteDeleteHooks()
+	}
 	if b.Deleting || !slices.ContainsFunc(others, b.alters) && !h.due() {
 		return append(others, h.idle(nil)...), nil
 	}
+	h.noteSkippedInstallHooks()
 	pruned, err := b.pruneFormerHooks(former)
 	if err != nil {
 		return nil, err
@@ -97,6 +100,9 @@ func (b *builder) withHookRuns(upserts, removals []*RawChange, former []*resourc
 		return nil, err
 	}
 	b.plan.Hooks = h.transition(pre, post)
+	if !b.Patch {
+		b.plan.Hooks = b.plan.Hooks.WithDeleteHooks(b.Input)
+	}
 	return slices.Concat(pre, ordinary, post, removals, pruned, h.idle(slices.Concat(pre, post))), nil
 }
 
@@ -233,31 +239,4 @@ func hookWait(hook *resource.Object) Wait {
 		return WaitNoop
 	}
 	return WaitReconcile
-}
-
-// noteHookRuns names each event's hooks in their order, which the table does not show.
-func (b *builder) noteHookRuns() {
-	for _, phase := range []hooks.Phase{hooks.Pre, hooks.Post} {
-		var names, deleted []string
-		for _, change := range b.plan.Changes {
-			if change.Hook == nil || change.Hook.Phase != phase {
-				continue
-			}
-			name := strings.ToLower(change.Input.Kind()) + "/" + change.Input.DisplayName()
-			names = append(names, name)
-			if change.Hook.DeleteOnSuccess {
-				deleted = append(deleted, name)
-			}
-		}
-		text := "Helm " + string(b.operation().Event(phase)) + " hooks, one at a time: " + strings.Join(names, ", ")
-		switch {
-		case len(names) == 0:
-			continue
-		case len(deleted) == len(names):
-			text += ". Deleted afterwards: all"
-		case len(deleted) > 0:
-			text += ". Deleted afterwards: " + strings.Join(deleted, ", ")
-		}
-		b.plan.Notes = append(b.plan.Notes, Note{Kind: NoteHook, Text: text})
-	}
 }

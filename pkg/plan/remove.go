@@ -33,6 +33,7 @@ func (b *builder) removals(labelled []*resource.Object) ([]*RawChange, error) {
 			transient = append(transient, live)
 		}
 	}
+	b.keepHooks(changes)
 	if !b.Deleting && !b.AwaitTransient {
 		return changes, nil
 	}

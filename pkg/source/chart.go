@@ -27,6 +27,8 @@ type Chart struct {
 	Version string
 	// Values are files, URLs or "-" for stdin, and Set "key=value" pairs. As in Helm, the last one wins.
 	Values, Set []string
+	// SetString are pairs whose values stay strings, and SetFile "key=path" pairs. They win over Set, in this order.
+	SetString, SetFile []string
 }
 
 // Release is what a chart is rendered for.
@@ -82,6 +84,9 @@ func (h *Helm) Render(ctx context.Context, release Release) (*manifest.Input, er
 	if err != nil {
 		return nil, err
 	}
+	if err := checkSetFiles(h.chart.SetFile); err != nil {
+		return nil, err
+	}
 	gate, err := openGateway(release.Cluster, release.Namespace, values)
 	if err != nil {
 		return nil, fmt.Errorf("Giving Helm access to the cluster: %w", err)
@@ -129,6 +134,9 @@ func (r rendering) template(ctx context.Context, announced []cluster.API) (*mani
 	if err != nil {
 		return nil, err
 	}
+	if r.valuesUnknown() {
+		return in, nil
+	}
 	in.Warnings = append(in.Warnings, slices.DeleteFunc(warnings("helm", printed.messages, r.secrets), isRoutine)...)
 	return in, nil
 }
@@ -149,6 +157,12 @@ func (r rendering) templateArgs(helm *version.Version) []string {
 	}
 	for _, pair := range r.chart.Set {
 		args = append(args, "--set="+pair)
+	}
+	for _, pair := range r.chart.SetString {
+		args = append(args, "--set-string="+pair)
+	}
+	for _, pair := range r.chart.SetFile {
+		args = append(args, "--set-file="+pair)
 	}
 	return args
 }
@@ -217,16 +231,38 @@ func (r rendering) secrets() secretValues {
 	for _, file := range r.gateway.values {
 		values = append(values, file.secrets()...)
 	}
-	for _, pair := range r.chart.Set {
+	for _, pair := range slices.Concat(r.chart.Set, r.chart.SetString) {
 		values = append(values, secretsInSet(pair)...)
+	}
+	for _, pair := range r.chart.SetFile {
+		for _, path := range filesInSet(pair) {
+			values = append(values, readText(path))
+		}
 	}
 	return values
 }
 
 func (r rendering) failure(ctx context.Context, err error) error {
 	message := strings.TrimSpace(strings.TrimSuffix(err.Error(), "Use --debug flag to render out invalid YAML"))
+	if r.valuesUnknown() {
+		message = withheld(message)
+	}
 	source := "chart '" + credentialsIn(r.chart.Ref).mask(r.chart.Ref) + "'"
 	return failure(ctx, source, errors.New(r.gateway.withoutAddresses(message)), r.secrets())
+}
+
+func (r rendering) valuesUnknown() bool {
+	return slices.ContainsFunc(r.gateway.values, valuesFile.fromPlugin)
+}
+
+// withheld stands in for a message that cannot be masked.
+func withheld(message string) string {
+	place := ""
+	if path := templatePath.FindString(message); path != "" {
+		place = " in " + path
+	}
+	return "helm failed" + place + ". Its message is not shown, as it may quote values that a plugin fetched. " +
+		"To see it, run 'helm template', or pipe the values to --values -"
 }
 
 // isRoutine reports whether a line of Helm's says nothing that holds for a deploy by davit.

@@ -87,7 +87,7 @@ func (g *gateway) valuesAddresses() []string {
 	addresses := make([]string, len(g.values))
 	for i, file := range g.values {
 		addresses[i] = file.name
-		if file.piped {
+		if file.preread {
 			addresses[i] = g.url + "/values/" + strconv.Itoa(i)
 		}
 	}

@@ -30,7 +30,7 @@ func (values secretValues) mask(message string) string {
 		masked.WriteString(message[path[0]:path[1]])
 		done = path[1]
 	}
-	return masked.String() + masker.Scrub(message[done:])
+	return values.maskFragments(masked.String() + masker.Scrub(message[done:]))
 }
 
 // textsIn returns the strings and numbers at the leaves of a value.

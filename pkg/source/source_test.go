@@ -54,8 +54,14 @@ func TestMessagesAreMasked(t *testing.T) {
 		{secretsInSet(`password=ab\,cd12,rest1`), `ab,cd12 and key "rest1"`, hidden + ` and key "` + hidden + `"`},
 		{secretsInSet("tokens={abcd,efgh}"), "[abcd efgh]", "[" + hidden + " " + hidden + "]"},
 		{secretsInSet("engine=postgresql"), "shop/charts/postgresql/templates/a.yaml:3: postgresql", "shop/charts/postgresql/templates/a.yaml:3: " + hidden},
-		{valuesFile{piped: true, content: []byte("{pin: 4711, replicas: 1000}")}.secrets(), "4711 1000", hidden + " 1000"},
-		{valuesFile{piped: true, content: []byte("password: *canary")}.secrets(), "unknown anchor 'canary' referenced", "unknown anchor '" + hidden + "' referenced"},
+		{valuesFile{preread: true, content: []byte("{pin: 4711, replicas: 1000}")}.secrets(), "4711 1000", hidden + " 1000"},
+		{valuesFile{preread: true, content: []byte("password: *canary")}.secrets(), "unknown anchor 'canary' referenced", "unknown anchor '" + hidden + "' referenced"},
+		{secretsInSet("password=*hunter2SECRET"), "unknown anchor 'hunter2SECRET' referenced", "unknown anchor '" + hidden + "' referenced"},
+		{secretsInSet("pw=*k4n4"), "unknown anchor 'k4n4'", "unknown anchor '" + hidden + "'"},
+		{secretValues{"hunter2SECRET"}, "cannot unmarshal !!str `hunter2...` into", "cannot unmarshal !!str `" + hidden + "` into"},
+		{secretValues{"ab'c<d\tef'gh!"}, `got 'ab\'c\u003cd\tef\'gh!' here`, "got '" + hidden + "' here"},
+		{secretValues{"KmxpdmVTRUNSRVQx"}, "anchor 'liveSECRET1'", "anchor '" + hidden + "'"},
+		{secretValues{"error-page"}, "error in a template", "error in a template"},
 		{credentialsIn("https://me:canary@host.test/a.tgz?signature=1"), "https://me:canary@host.test/a.tgz?signature=1", "https://" + hidden + "@host.test/a.tgz?" + hidden},
 	} {
 		assert.Equal(t, test.want, test.values.mask(test.message))

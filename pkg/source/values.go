@@ -21,17 +21,25 @@ import (
 // valuesFile is one --values argument.
 type valuesFile struct {
 	name string
-	// piped says that the content can be read only once, so that davit has read it for Helm.
-	piped   bool
+	// preread says that davit has read the content for Helm: it can be read only once, or comes from a URL.
+	preread bool
 	content []byte
 }
 
 func readValues(ctx context.Context, names []string, stdin io.Reader) ([]valuesFile, error) {
 	files := make([]valuesFile, len(names))
 	for i, name := range names {
+		if strings.HasPrefix(name, "http://") || strings.HasPrefix(name, "https://") {
+			content, err := manifest.Download(ctx, name)
+			if err != nil {
+				return nil, fmt.Errorf("Reading values: %w", err)
+			}
+			files[i] = valuesFile{name: name, preread: true, content: content}
+			continue
+		}
 		info, err := os.Stat(name)
-		files[i] = valuesFile{name: name, piped: name == "-" || err == nil && !info.Mode().IsRegular() && !info.IsDir()}
-		if !files[i].piped {
+		files[i] = valuesFile{name: name, preread: name == "-" || err == nil && !info.Mode().IsRegular() && !info.IsDir()}
+		if !files[i].preread {
 			continue
 		}
 		files[i].content, err = readPipe(ctx, name, stdin)
@@ -116,14 +124,17 @@ func secretsUnder(path string, value any) secretValues {
 // word matches a value without the mark that makes YAML take it for an anchor, an alias or a tag.
 var word = regexp.MustCompile(`[^\s*&!]\S*`)
 
+// fromPlugin reports whether a plugin of Helm's fetches the file, as for secrets://, so that davit never sees its values.
+func (f valuesFile) fromPlugin() bool { return !f.preread && strings.Contains(f.name, "://") }
+
 func (f valuesFile) secrets() secretValues {
 	content := f.content
-	if !f.piped {
+	if !f.preread {
 		content, _ = os.ReadFile(f.name) // Helm reports what cannot be read
 	}
 	var tree resource.Tree
 	if yaml.Unmarshal(content, &tree) != nil {
-		return word.FindAllString(string(content), -1) // the parser's message may quote any of it
+		return append(credentialsIn(f.name), word.FindAllString(string(content), -1)...) // the parser's message may quote any of it
 	}
 	return append(secretsUnder("", tree), credentialsIn(f.name)...)
 }
@@ -150,6 +161,27 @@ func secretsInSet(argument string) secretValues {
 		values = append(values, secretsUnder(path, []any{value, strings.Trim(value, "{}")})...)
 	}
 	return values
+}
+
+// filesInSet returns the paths in a --set-file argument.
+func filesInSet(argument string) []string {
+	var paths []string
+	for _, item := range setItem.FindAllString(argument, -1) {
+		paths = append(paths, strings.Trim(escape.ReplaceAllString(afterKey(item), "$1"), "{}"))
+	}
+	return paths
+}
+
+// checkSetFiles refuses pipes and URLs: a chart may be rendered twice, and davit has to know the values to mask them.
+func checkSetFiles(arguments []string) error {
+	for _, argument := range arguments {
+		for _, path := range filesInSet(argument) {
+			if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+				return errors.New("Expected each --set-file to be key=path, with the path of a regular file")
+			}
+		}
+	}
+	return nil
 }
 
 // credentialsIn returns the user information and the query of a URL.

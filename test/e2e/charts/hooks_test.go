@@ -134,7 +134,7 @@ func TestHooksLoseNoData(t *testing.T) {
 	assert.True(t, h.Exists("secret/password"))
 	assert.Equal(t, []string{"job.batch/migrate-2"}, h.Names("jobs"))
 	requireNoop(t, h, func(h *harness.Env) *harness.Command { return deployFiles(h, next...) })
-	h.Davit("delete", "-a", "shop", "-y").OK()
+	h.Davit("delete", "-a", "shop", "-y", "--dangerous-allow-data-loss").OK()
 	assert.Empty(t, h.Names("jobs,secrets,pvc"))
 }
 
