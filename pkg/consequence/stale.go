@@ -13,6 +13,9 @@ type Reader struct {
 	Pods     int64        `json:"pods"`
 	// Through is "env" or "subPath", which keep the old value, or "volume", whose files change in place.
 	Through string `json:"through"`
+
+	// ofVersioned says that what it reads is versioned already, and changes in place all the same.
+	ofVersioned bool
 }
 
 // The ways to read a value.
@@ -44,7 +47,9 @@ func StaleReaders(p Plan) map[int][]Reader {
 			}
 		}
 		for at, way := range through {
-			readers[at] = append(readers[at], Reader{Workload: workload.live.Ref(), Pods: workload.pods, Through: way})
+			source := p.Changes[at].After
+			versioned := source != nil && source.HasAnnotation(resource.AnnotationVersioned)
+			readers[at] = append(readers[at], Reader{Workload: workload.live.Ref(), Pods: workload.pods, Through: way, ofVersioned: versioned})
 		}
 	}
 	return readers

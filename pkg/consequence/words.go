@@ -198,6 +198,12 @@ func StaleText(readers []Reader) string {
 		labelled("not restarted, so only the mounted files change: ", resource.Abridge(remounted, named))), "; ")
 }
 
-// StaleAdvice is the way to make Pods follow a ConfigMap or a Secret.
-const StaleAdvice = "To roll Pods whenever a ConfigMap or Secret changes, annotate it with " + resource.AnnotationVersioned + `: "". ` +
-	"To roll them once, run 'kubectl rollout restart' after the deploy."
+// StaleAdvice is the way to make these Pods follow a ConfigMap or a Secret.
+func StaleAdvice(readers []Reader) string {
+	const restart = "run 'kubectl rollout restart' after the deploy."
+	if !slices.ContainsFunc(readers, func(reader Reader) bool { return !reader.ofVersioned }) {
+		return "To roll those Pods, " + restart
+	}
+	return "To roll Pods whenever a ConfigMap or Secret changes, annotate it with " + resource.AnnotationVersioned + `: "". ` +
+		"To roll them once, " + restart
+}

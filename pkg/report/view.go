@@ -64,12 +64,14 @@ func (r *Report) view() (view, error) {
 			v.notes = append(v.notes, note.Text)
 		}
 	}
+	var stale []consequence.Reader
 	for i, effects := range v.effects {
+		stale = append(stale, effects.Stale...)
 		v.entries[i].effects = effects
 		v.entries[i].destructive = effects.Action.Destroys() || losing[effects.Ref.Key()]
 	}
-	if slices.ContainsFunc(v.effects, func(e consequence.Effects) bool { return len(e.Stale) > 0 }) {
-		v.notes = slices.Insert(v.notes, 0, consequence.StaleAdvice)
+	if len(stale) > 0 {
+		v.notes = slices.Insert(v.notes, 0, consequence.StaleAdvice(stale))
 	}
 	v.namespace = consequence.UsualNamespace(v.effects)
 	v.lines = consequence.Lines(v.effects, v.namespace)
@@ -185,7 +187,9 @@ func StaleNotes(p *deploy.Plan) []string {
 	}
 	readers := consequence.StaleReaders(consequencePlan(p, acting))
 	var notes []string
+	var stale []consequence.Reader
 	for at, sides := range acting {
+		stale = append(stale, readers[at]...)
 		if len(readers[at]) > 0 {
 			notes = append(notes, "Changing "+sides.Change.Object().String()+"; "+consequence.StaleText(readers[at]))
 		}
@@ -194,7 +198,7 @@ func StaleNotes(p *deploy.Plan) []string {
 		return nil
 	}
 	const mostNotes = 10
-	return append(resource.Abridge(notes, mostNotes), consequence.StaleAdvice)
+	return append(resource.Abridge(notes, mostNotes), consequence.StaleAdvice(stale))
 }
 
 // splitNote returns a note's first line, and the items of the list that follows it.

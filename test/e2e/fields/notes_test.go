@@ -70,3 +70,15 @@ func TestNotesNameNoMaskedItem(t *testing.T) {
 		assert.NotContains(t, output, "CANARY", path)
 	}
 }
+
+func TestAVersionedResourceIsNotAdvisedToBecomeOne(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	manifest := documents(object("v1", "ConfigMap", "settings", versioned, "data: {a: b}"), webDeployment("", "envFrom: [{configMapRef: {name: settings}}],"))
+	a.deploy(manifest, "--wait").OK()
+	a.patch(controller, "configmap/settings-ver-1", "data: {theirs: x}")
+	for _, output := range []string{a.preview(manifest, "--others=remove"), a.preview(manifest, "--others=remove", "-o", "markdown")} {
+		assert.Contains(t, output, "kubectl rollout restart")
+		assert.NotContains(t, output, "annotate it with")
+	}
+}
