@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/davit-deploy/davit/pkg/cluster"
+	"github.com/davit-deploy/davit/pkg/live"
 	"github.com/davit-deploy/davit/pkg/parallel"
 	"github.com/davit-deploy/davit/pkg/readiness"
 	"github.com/davit-deploy/davit/pkg/resource"
@@ -66,7 +67,7 @@ func (e *Executor) findChildren(
 }
 
 func (e *Executor) childQuery(parent *resource.Object, kind resource.GroupKind) childQuery {
-	if selector := ownSelector(parent); selector != "" {
+	if selector := live.OwnSelector(parent); selector != "" {
 		return childQuery{kind: kind, namespace: parent.Namespace(), selector: selector}
 	}
 	scope, _ := e.App.Scope(kind, parent.Namespace())
@@ -97,15 +98,6 @@ func (e *Executor) runChildQuery(ctx context.Context, child childQuery, namespac
 	return items, nil
 }
 
-// ownSelector returns the selector of a workload whose Pods lack the app's labels, as after an adoption, and else "".
-func ownSelector(workload *resource.Object) string {
-	template := workload.PodTemplate()
-	if template == nil || resource.Has(template, "metadata", "labels", resource.LabelAssociation) {
-		return ""
-	}
-	return workload.PodSelector()
-}
-
 func assignChildren(parents, objects []*resource.Object) [][]*resource.Object {
 	byAssociation := map[string][]*resource.Object{}
 	for _, obj := range objects {
@@ -115,21 +107,12 @@ func assignChildren(parents, objects []*resource.Object) [][]*resource.Object {
 	}
 	children := make([][]*resource.Object, len(parents))
 	for i, parent := range parents {
-		if ownSelector(parent) != "" {
-			children[i] = slices.DeleteFunc(slices.Clone(objects), func(obj *resource.Object) bool { return !descendsFrom(obj, parent) })
+		if live.OwnSelector(parent) != "" {
+			children[i] = slices.DeleteFunc(slices.Clone(objects), func(obj *resource.Object) bool { return !live.DescendsFrom(obj, parent) })
 			continue
 		}
 		association, _ := parent.Label(resource.LabelAssociation)
 		children[i] = slices.DeleteFunc(slices.Clone(byAssociation[association]), func(obj *resource.Object) bool { return obj.Key() == parent.Key() })
 	}
 	return children
-}
-
-// descendsFrom reports whether an object belongs to the workload, or to a ReplicaSet that is named after it.
-func descendsFrom(obj, workload *resource.Object) bool {
-	return obj.OwnedBy(workload) || slices.ContainsFunc(obj.Owners(), func(owner resource.Owner) bool {
-		hash, named := strings.CutPrefix(owner.Name, workload.Name()+"-")
-		sameNamespace := obj.Namespace() == workload.Namespace()
-		return sameNamespace && owner.Kind == resource.ReplicaSet.Kind && named && !strings.Contains(hash, "-")
-	})
 }

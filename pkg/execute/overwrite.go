@@ -29,7 +29,7 @@ func (s *scheduler) overwritten(t *task, current *resource.Object) string {
 		manager := drift.LastWriter(current, edit.Path)
 		who := cmp.Or(manager.Name, "someone")
 		if goesAgainstInput(current, edit, manager) && s.wouldRevert(t, current, edit.Path) {
-			field := s.Differ.Masker.Fields(t.subject, current).Cut(edit.Path)
+			field := s.Differ.Namer(current, t.subject).Name(edit.Path)
 			return fmt.Sprintf("The input is no longer live: %s changed %s during the wait", who, field)
 		}
 		// Without Pods any rollout looks complete, whether or not the input sets a count.

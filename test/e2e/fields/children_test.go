@@ -45,3 +45,14 @@ func TestThePodsOfATakenOverWorkloadAreFound(t *testing.T) {
 		})
 	}
 }
+
+func TestTheWaitSeesThePodsOfAMovedWorkload(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	manifest := webDeployment("", "")
+	a.named("old").deploy(manifest).OK()
+	a.deploy(manifest, "--dangerous-ownership-override-allowed-apps", "old").OK()
+
+	broken := strings.Replace(manifest, "example.invalid/web:1", "missing", 1)
+	assert.Contains(t, a.deploy(broken, "--wait", "--wait-image-timeout=1s").Exits(1).Output(), "ImagePullBackOff")
+}

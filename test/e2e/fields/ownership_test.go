@@ -122,7 +122,7 @@ func TestWhatOthersAddMakesNoNewVersion(t *testing.T) {
 	assert.Equal(t, "key-ver-2", a.changes(secret("two"), "--others=remove")[0].String("name"))
 
 	a.deploy(secret("one"), "--others=remove").OK()
-	assert.Equal(t, []string{"secret/key-ver-1"}, a.Names("secrets"))
+	assert.Equal(t, []string{"secret/key-ver-1"}, a.Names("secrets", "-l", "kapp.k14s.io/app"))
 	assert.JSONEq(t, `{"key": "b25l"}`, a.Get("secret/key-ver-1").String("data"))
 }
 
@@ -221,7 +221,7 @@ func TestDriftNotesSayWhoAndWhatWillHappen(t *testing.T) {
 		a.deploy(first, "--wait").OK()
 		a.deploy(second, "--wait").OK()
 		a.Kubectl("rollout", "undo", "deployment/web").OK()
-		assert.Regexp(t, `(?m)^Drift in deployment/web .*containers\[0\]\.image was changed by kubectl.*, and will be put back$`, a.preview(second))
+		assert.Regexp(t, `(?m)^Drift in deployment/web .*containers\[main\]\.image was changed by kubectl.*, and will be put back$`, a.preview(second))
 		a.deploy(second).OK()
 
 		a.patch(person, "deployment/web", "spec: {minReadySeconds: 1, paused: true}")
