@@ -42,7 +42,7 @@ func (c *Console) revisionRow(r deploy.Revision) []table.Value {
 	row := c.cells(number, timestamp(r.Time), r.User, join(sourceLines(r)), oneLine(r.Message), join(result), join(changes))
 	if c.ShowsLines() {
 		deployed := slices.Concat([]string{timestamp(r.Time), r.User}, sourceLines(r), []string{oneLine(r.Message)})
-		row = c.cells(number, stacked(deployed, width), stacked(result, width), stacked(changes, width))
+		row = c.cells(number, stacked(deployed, width), stacked(result, width), strings.Join(changes, "\n"))
 	}
 	resultColumn := len(row) - 2
 	row[resultColumn] = c.judged(row[resultColumn], r.Result == revision.Succeeded)
