@@ -225,14 +225,14 @@ func (d deployer) toLookUp(input []*resource.Object) []*resource.Object {
 
 // planRequest reads what only some deploys need: the apps to take over from, and the owners of transient objects.
 func (d deployer) planRequest(ctx context.Context, snapshot app.Snapshot, in input.Input, namespace appNamespace) (*plan.Request, error) {
-	request := &plan.Request{Stamps: d.stamps, Input: in.Objects, Releasing: map[string]bool{}}
+	request := &plan.Request{Stamps: d.stamps, Input: in.Objects, Releasing: map[string]string{}}
 	label, _ := snapshot.Store.Label() // it has been checked, and is another for a copied record
 	request.Labeller = prepare.Labeller{Config: in.Config, App: label, SkipDefaultScoping: in.SkipDefaultScoping}
 	if in.Rollback != nil {
 		request.VersionsWanted = in.Rollback.Manifests.Versions
 	}
 	if namespace.orphanedLabel != "" {
-		request.Releasing[namespace.orphanedLabel] = true
+		request.Releasing[namespace.orphanedLabel] = ""
 	}
 	for _, name := range d.request.TakeOverFrom {
 		other, err := d.client.apps.Records().Find(ctx, d.client.apps.Resolve(d.request.App).Namespace, name)
@@ -240,7 +240,7 @@ func (d deployer) planRequest(ctx context.Context, snapshot app.Snapshot, in inp
 			return nil, err
 		}
 		if other.Stored() {
-			request.Releasing[other.Spec.LabelValue] = true
+			request.Releasing[other.Spec.LabelValue] = name
 		}
 	}
 	var err error

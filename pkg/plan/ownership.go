@@ -61,11 +61,12 @@ func (p *Plan) MayTake(objects ...*resource.Object) error {
 	for _, live := range objects {
 		value, labelled := live.Label(r.Labeller.App.Key)
 		_, isRecord := live.Label(resource.LabelIsApp)
+		_, released := r.Releasing[value]
 		switch {
 		case isRecord:
 			records = append(records, fmt.Sprintf("- Resource '%s' has a disallowed label '%s'", live, resource.LabelIsApp))
 		case r.Belongs(live) || p.handedOver(live):
-		case labelled && !r.TakeOver && !r.Releasing[value] && !live.Copied():
+		case labelled && !r.TakeOver && !released && !live.Copied():
 			conflicts = append(conflicts, Conflict{Resource: live.Ref(), Owner: resource.Label{Key: r.Labeller.App.Key, Value: value}})
 		case !labelled && r.RefuseAdoption:
 			unowned = append(unowned, fmt.Sprintf("- Resource '%s' already exists, managed by %s", live, previousManager(live)))
@@ -100,7 +101,12 @@ func (b *builder) noteAdoption(live *resource.Object) {
 		b.plan.note(NoteAdoption, live, "Taking over %s from another app of the group", live)
 		return
 	}
-	b.plan.note(NoteAdoption, live, "Adopting %s from %s", live, previousManager(live))
+	from := previousManager(live)
+	value, _ := live.Label(b.Labeller.App.Key)
+	if name := b.Releasing[value]; name != "" {
+		from = fmt.Sprintf("app '%s'", name)
+	}
+	b.plan.note(NoteAdoption, live, "Adopting %s from %s", live, from)
 	release, found := live.Annotation(resource.AnnotationHelmRelease)
 	namespace, _ := live.Annotation(resource.AnnotationHelmNamespace)
 	key := namespace + "/" + release

@@ -75,8 +75,9 @@ type Request struct {
 	// Operation is what the deploy is to Helm's hooks, and HookState what the record remembers of them.
 	Operation hooks.Operation
 	HookState hooks.State
-	// Releasing has the label values of other apps whose objects may be taken.
-	Releasing map[string]bool
+	// Releasing has, by their label values, the names of other apps whose objects may be taken. One
+	// whose record is gone has no name.
+	Releasing map[string]string
 	// Group is zero for an app that is deployed on its own.
 	Group Group
 	// Record has the keys of the app's ConfigMap, before and after the run, if it has one.

@@ -51,7 +51,8 @@ func TestTheWaitSeesThePodsOfAMovedWorkload(t *testing.T) {
 	a := newApp(t)
 	manifest := webDeployment("", "")
 	a.named("old").deploy(manifest).OK()
-	a.deploy(manifest, "--dangerous-ownership-override-allowed-apps", "old").OK()
+	moved := a.deploy(manifest, "--dangerous-ownership-override-allowed-apps", "old").OK()
+	assert.Contains(t, moved.Output(), " from app 'old'\n")
 
 	broken := strings.Replace(manifest, "example.invalid/web:1", "missing", 1)
 	assert.Contains(t, a.deploy(broken, "--wait", "--wait-image-timeout=1s").Exits(1).Output(), "ImagePullBackOff")
