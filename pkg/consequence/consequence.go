@@ -46,7 +46,7 @@ type Change struct {
 	Before, After *resource.Object
 	// Live is the object as the cluster has it. It is needed only for the kinds that NeedsLive names.
 	Live *resource.Object
-	// DataKeys are the keys of a ConfigMap or a Secret that an update adds, removes or gives another value.
+	// DataKeys are the keys of a ConfigMap or a Secret that the change adds, removes or gives another value.
 	DataKeys []string
 	// DestroysData says that the guard found data in what is deleted, or in what goes along.
 	DestroysData bool
@@ -64,7 +64,9 @@ type Effects struct {
 	Action Action   `json:"action"`
 	Pods   *Pods    `json:"pods,omitempty"`
 	Stale  []Reader `json:"stalePods,omitempty"`
-	Images []Image  `json:"images,omitempty"`
+	// Blocked has the workloads whose next Pod cannot start without the ConfigMap, the Secret or the key that goes.
+	Blocked []resource.Ref `json:"blockedWorkloads,omitempty"`
+	Images  []Image        `json:"images,omitempty"`
 	// Sizes are counts of replicas, and requests and limits.
 	Sizes    []Size    `json:"sizes,omitempty"`
 	Gained   []Grant   `json:"permissionsGained,omitempty"`
@@ -93,6 +95,8 @@ func Of(p Plan) ([]Effects, error) {
 	for at, readers := range StaleReaders(p) {
 		all[at].Stale = readers
 	}
+	addBlocked(p, all)
+	addScaleDowns(p, all)
 	addBindings(p, all)
 	return all, nil
 }

@@ -3,6 +3,7 @@ package consequence
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/davit-deploy/davit/pkg/resource"
@@ -23,7 +24,7 @@ func exposureOf(c Change) (exposed, unexposed []string) {
 	}
 	before := entrances(c.Before)
 	after := entrances(c.After)
-	return missingFrom(before, after), missingFrom(after, before)
+	return append(missingFrom(before, after), weakenedEntrances(c)...), missingFrom(after, before)
 }
 
 // entrances returns the ways in from outside the cluster that an object asks for.
@@ -144,48 +145,52 @@ func routeEntrances(spec resource.Tree) []string {
 	return all
 }
 
-// policyExposure tells of the rules of a NetworkPolicy that let in more than the cluster's Pods.
-func policyExposure(c Change) (exposed, unexposed []string) {
-	switch {
-	case c.After == nil && limitsIngress(c.Before), c.After != nil && limitsIngress(c.Before) && !limitsIngress(c.After):
-		return []string{"the Pods that this policy shielded"}, nil
-	case c.After == nil:
-		return nil, nil
+// weakenedEntrances tells how the hosts that an Ingress or a Route keeps come to be served otherwise.
+func weakenedEntrances(c Change) []string {
+	kind := c.Ref.Key().GroupKind
+	if c.Before == nil || c.After == nil || kind != ingress && kind != route {
+		return nil
 	}
-	before := openPorts(c.Before)
-	after := openPorts(c.After)
-	return missingFrom(before, after), missingFrom(after, before)
-}
-
-func limitsIngress(policy *resource.Object) bool {
-	types := resource.Strings(treeOf(policy), "spec", "policyTypes")
-	return policy != nil && (len(types) == 0 || strings.Contains(strings.Join(types, " "), "Ingress"))
-}
-
-func openPorts(policy *resource.Object) []string {
 	var all []string
-	for _, rule := range resource.Maps(treeOf(policy), "spec", "ingress") {
-		var sources, ports []string
-		for _, peer := range resource.Maps(rule, "from") {
-			if cidr := resource.String(peer, "ipBlock", "cidr"); cidr != "" {
-				sources = append(sources, cidr)
-			}
-		}
-		if len(resource.List(rule, "from")) == 0 {
-			sources = []string{"any source"}
-		}
-		for _, port := range resource.Maps(rule, "ports") {
-			ports = append(ports, fmt.Sprintf("port %v%s", cmp.Or(port["port"], any("*")), protocolOf(port)))
-		}
-		if len(sources) == 0 {
-			continue
-		}
-		if len(ports) == 0 {
-			ports = []string{"every port"}
-		}
-		for _, port := range ports {
-			all = append(all, port+" for "+strings.Join(sources, " and "))
+	if from, to := ingressClass(c.Before), ingressClass(c.After); from != to {
+		all = append(all, fmt.Sprintf("through %s in place of %s", to, from))
+	}
+	for _, host := range missingFrom(nil, hostsOf(c.After)) {
+		if slices.Contains(hostsOf(c.Before), host) && hasTLS(c.Before, host) && !hasTLS(c.After, host) {
+			all = append(all, hostName(host)+" without TLS")
 		}
 	}
 	return all
+}
+
+func ingressClass(obj *resource.Object) string {
+	annotated, _ := obj.Annotation("kubernetes.io/ingress.class")
+	if name := cmp.Or(annotated, resource.String(obj.Tree(), "spec", "ingressClassName")); name != "" {
+		return "class " + name
+	}
+	return "the default class"
+}
+
+// hostsOf has "" for any host.
+func hostsOf(obj *resource.Object) []string {
+	spec := resource.Map(obj.Tree(), "spec")
+	var hosts []string
+	if obj.GroupKind() == route || resource.Has(spec, "defaultBackend") {
+		hosts = append(hosts, resource.String(spec, "host"))
+	}
+	for _, rule := range resource.Maps(spec, "rules") {
+		hosts = append(hosts, resource.String(rule, "host"))
+	}
+	return hosts
+}
+
+func hasTLS(obj *resource.Object, host string) bool {
+	if obj.GroupKind() == route {
+		return resource.Map(obj.Tree(), "spec", "tls") != nil
+	}
+	_, domain, _ := strings.Cut(host, ".")
+	return slices.ContainsFunc(resource.Maps(obj.Tree(), "spec", "tls"), func(tls resource.Tree) bool {
+		hosts := resource.Strings(tls, "hosts")
+		return host == "" || len(hosts) == 0 || slices.Contains(hosts, host) || slices.Contains(hosts, "*."+domain)
+	})
 }

@@ -12,9 +12,10 @@ func Headline(all []Effects) []string {
 	actions := map[Action]int{}
 	var restarted, stopped int64
 	var workloads, perhaps int
-	var down []string
+	var down, blocked []string
 	for _, e := range all {
 		actions[e.Action]++
+		blocked = append(blocked, names(e.Blocked)...)
 		if e.Pods == nil {
 			continue
 		}
@@ -45,6 +46,9 @@ func Headline(all []Effects) []string {
 	}
 	if len(down) > 0 {
 		sentences = append(sentences, "Downtime for "+list(resource.Abridge(down, 5))+".")
+	}
+	if len(blocked) > 0 {
+		sentences = append(sentences, "New Pods of "+list(resource.Abridge(missingFrom(nil, blocked), 5))+" cannot start.")
 	}
 	return sentences
 }

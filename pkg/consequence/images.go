@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/davit-deploy/davit/pkg/resource"
@@ -66,10 +67,18 @@ func imageIn(path treediff.Path, value any) string {
 	if path.FromEnd(0) == "image" && path.HasPrefix("spec") {
 		return text
 	}
-	if match := passedImage.FindStringSubmatch(text); match != nil {
-		return match[1]
+	match := passedImage.FindStringSubmatch(text)
+	if match == nil || endsInPort(text) && !strings.Contains(strings.ToLower(path.FromEnd(1)+" "+path.FromEnd(0)), "image") {
+		return ""
 	}
-	return ""
+	return match[1]
+}
+
+// endsInPort reports whether what follows the last colon is likelier a port than a major version.
+func endsInPort(text string) bool {
+	const lowestUsualPort = 80
+	port, err := strconv.ParseUint(text[strings.LastIndex(text, ":")+1:], 10, 16)
+	return err == nil && port >= lowestUsualPort
 }
 
 // appendImages finds the texts under the key "image", at any depth.

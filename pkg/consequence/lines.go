@@ -187,6 +187,9 @@ func (e Effects) line() Line {
 	counts, added := e.Schema.details()
 	line.Facts = append(line.Facts, counts...)
 	line.Details = detailsOf(e.Rest, added)
+	if e.Action == Update && len(line.Facts)+len(line.Details) == 0 {
+		line.Facts = []string{"written with the values that it has already"}
+	}
 	return line
 }
 
@@ -221,7 +224,7 @@ func (e Effects) Rank() Rank {
 		return DataLoss
 	case e.Action.Destroys():
 		return Destructive
-	case e.Pods != nil && e.Pods.Downtime != "":
+	case e.Pods != nil && e.Pods.Downtime != "", len(e.Blocked) > 0:
 		return Downtime
 	case e.Pods != nil || e.Action == RunHook:
 		return Restart

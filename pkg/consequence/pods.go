@@ -1,10 +1,12 @@
 package consequence
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"slices"
-
-	"k8s.io/apimachinery/pkg/util/intstr"
+	"strconv"
+	"strings"
 
 	"github.com/davit-deploy/davit/pkg/diff"
 	"github.com/davit-deploy/davit/pkg/resource"
@@ -37,7 +39,9 @@ var (
 )
 
 // NeedsLive reports whether the effects of a change to this kind depend on Change.Live.
-func NeedsLive(kind resource.GroupKind) bool { return slices.Contains(longRunning, kind) }
+func NeedsLive(kind resource.GroupKind) bool {
+	return slices.Contains(longRunning, kind) || kind == autoscaler
+}
 
 // podSpec also finds the Pod template of a custom kind, if it is in the usual place.
 func podSpec(obj *resource.Object) resource.Tree {
@@ -95,6 +99,14 @@ func podsOf(c Change) *Pods {
 		return nil
 	}
 	return &pods
+}
+
+// DowntimeOf says why a change leaves a workload without any Pod for a time, or returns "".
+func DowntimeOf(c Change) string {
+	if pods := podsOf(c); pods != nil {
+		return pods.Downtime
+	}
+	return ""
 }
 
 // shapesPods guesses whether a field of a custom resource ends up in Pods.
@@ -218,11 +230,31 @@ func downtime(workload *resource.Object, pods int64) string {
 	case workload.GroupKind() == resource.StatefulSet:
 		return ""
 	}
-	limit, found := resource.Get(strategy, "rollingUpdate", "maxUnavailable")
-	parsed := intstr.Parse(fmt.Sprint(limit))
-	unavailable, err := intstr.GetScaledValueFromIntOrPercent(&parsed, int(pods), false)
-	if found && err == nil && int64(unavailable) >= pods {
-		return "maxUnavailable " + parsed.String()
+	limit := quantity(resource.Map(strategy, "rollingUpdate")["maxUnavailable"])
+	if workload.GroupKind() == resource.DaemonSet {
+		if podsWithin(limit, pods, math.Ceil) >= pods {
+			return "maxUnavailable " + limit
+		}
+		return ""
+	}
+	const byDefault = "25%"
+	surge := cmp.Or(quantity(resource.Map(strategy, "rollingUpdate")["maxSurge"]), byDefault)
+	switch {
+	case podsWithin(cmp.Or(limit, byDefault), pods, math.Floor) >= pods:
+		return "maxUnavailable " + limit
+	case pods == 1 && podsWithin(surge, pods, math.Ceil) == 0:
+		// If both round to zero, Kubernetes lets one Pod be unavailable.
+		return "its only replica, and maxSurge " + surge
 	}
 	return ""
+}
+
+// podsWithin turns a count or a percentage into a number of Pods. Anything else is 0.
+func podsWithin(limit string, pods int64, round func(float64) float64) int64 {
+	digits, isPercentage := strings.CutSuffix(limit, "%")
+	number, _ := strconv.ParseInt(digits, 10, 32)
+	if isPercentage {
+		return int64(round(float64(number*pods) / 100))
+	}
+	return number
 }

@@ -28,6 +28,19 @@ func privilegesOf(c Change) []string {
 	if from != to && from != "privileged" && to != "restricted" {
 		privileges = append(privileges, fmt.Sprintf("Pod Security level %s -> %s", from, to))
 	}
+	if withholdsToken(c.Before) && !withholdsToken(c.After) {
+		privileges = append(privileges, "no longer withholds the service account's token")
+	}
+	for _, path := range missingFrom(writableHostPaths(before), writableHostPaths(after)) {
+		if slices.Contains(podPowers(before), "hostPath "+path) {
+			privileges = append(privileges, "hostPath "+path+" becomes writable")
+		}
+	}
+	return append(privileges, lostSafeguards(before, after)...)
+}
+
+func lostSafeguards(before, after resource.Tree) []string {
+	var privileges []string
 	for _, old := range containersOf(before) {
 		for _, container := range containersOf(after) {
 			if resource.String(old, "name") != resource.String(container, "name") {
@@ -36,9 +49,34 @@ func privilegesOf(c Change) []string {
 			for _, lost := range missingFrom(safeguards(after, container), safeguards(before, old)) {
 				privileges = append(privileges, fmt.Sprintf("%s loses %s", resource.String(container, "name"), lost))
 			}
+			// Without either setting the image chooses the user, and most choose root.
+			user, _ := setting(before, old, "runAsUser").(int64)
+			if user > 0 && setting(after, container, "runAsUser") == nil && setting(after, container, "runAsNonRoot") != true {
+				privileges = append(privileges, fmt.Sprintf("%s loses runAsUser=%d and may run as root", resource.String(container, "name"), user))
+			}
 		}
 	}
 	return privileges
+}
+
+// withholdsToken reads the field of a workload's Pods, or that of a ServiceAccount.
+func withholdsToken(obj *resource.Object) bool {
+	const field = "automountServiceAccountToken"
+	return podSpec(obj)[field] == false || obj.Tree()[field] == false
+}
+
+func writableHostPaths(spec resource.Tree) []string {
+	var paths []string
+	for _, container := range containersOf(spec) {
+		for _, mount := range resource.Maps(container, "volumeMounts") {
+			for _, volume := range volumeSources(spec, resource.String(mount, "name")) {
+				if path := resource.String(volume, "hostPath", "path"); path != "" && !resource.Bool(mount, "readOnly") {
+					paths = append(paths, path)
+				}
+			}
+		}
+	}
+	return paths
 }
 
 func accountOf(spec resource.Tree) string {

@@ -30,7 +30,7 @@ const (
 func StaleReaders(p Plan) map[int][]Reader {
 	changed := map[resource.Key]int{}
 	for at, change := range p.Changes {
-		if change.Action.writes() && len(change.DataKeys) > 0 {
+		if (change.Action.writes() || change.Action == Delete) && len(change.DataKeys) > 0 {
 			changed[change.Ref.Key()] = at
 		}
 	}
@@ -42,7 +42,7 @@ func StaleReaders(p Plan) map[int][]Reader {
 		through := map[int]string{}
 		for _, use := range usesOf(workload.live) {
 			at, found := changed[use.source]
-			if found && use.reads(p.Changes[at].DataKeys) && (through[at] == "" || through[at] == throughVolume) {
+			if found && use.goesStale(p.Changes[at]) && (through[at] == "" || through[at] == throughVolume) {
 				through[at] = use.through
 			}
 		}
@@ -89,6 +89,14 @@ type use struct {
 	// keys is nil for all of them.
 	keys    []string
 	through string
+	// optional says that a Pod starts without the source. If not, it also needs the required keys.
+	optional bool
+	required []string
+}
+
+// goesStale leaves out a Pod that needs what comes or goes: it is not running yet, or is told of as blocked.
+func (u use) goesStale(c Change) bool {
+	return u.reads(c.DataKeys) && (u.optional || c.Action != Create && c.Action != Delete)
 }
 
 func (u use) reads(keys []string) bool {
@@ -110,7 +118,8 @@ func usesOf(workload *resource.Object) []use {
 	for _, names := range sourceFields {
 		add := func(reference resource.Tree, through string, keys []string) {
 			if name := resource.String(reference, "name") + resource.String(reference, "secretName"); name != "" {
-				uses = append(uses, use{resource.Key{GroupKind: names.kind, Namespace: workload.Namespace(), Name: name}, keys, through})
+				source := resource.Key{GroupKind: names.kind, Namespace: workload.Namespace(), Name: name}
+				uses = append(uses, use{source, keys, through, resource.Bool(reference, "optional"), namedKeys(reference)})
 			}
 		}
 		for _, container := range containersOf(spec) {
@@ -132,6 +141,17 @@ func usesOf(workload *resource.Object) []use {
 		}
 	}
 	return uses
+}
+
+// namedKeys returns the keys that a reference asks for by name.
+func namedKeys(reference resource.Tree) []string {
+	var keys []string
+	for _, item := range append(resource.Maps(reference, "items"), reference) {
+		if key := resource.String(item, "key"); key != "" {
+			keys = append(keys, key)
+		}
+	}
+	return keys
 }
 
 // volumeSources returns a volume and, if it is a projected one, its parts.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -21,6 +20,14 @@ func Count[N int | int64](n N, noun string) string {
 
 // Name returns "deployment/web".
 func Name(ref resource.Ref) string { return kindName(ref) + "/" + ref.Name }
+
+func names(refs []resource.Ref) []string {
+	texts := make([]string, len(refs))
+	for i, ref := range refs {
+		texts[i] = Name(ref)
+	}
+	return texts
+}
 
 func kindName(ref resource.Ref) string {
 	if ref.Key().GroupKind == resource.CRD {
@@ -41,7 +48,7 @@ func labelled(prefix string, items []string) []string {
 
 // facts words the effects that are never cut short, except those on Pods.
 func (e Effects) facts() []string {
-	var facts []string
+	facts := labelled("still needed, so new Pods cannot start: ", resource.Abridge(names(e.Blocked), 10))
 	for _, image := range e.Images {
 		facts = append(facts, image.String())
 	}
@@ -58,11 +65,19 @@ func (e Effects) facts() []string {
 		labelled("privileged: ", e.Privileges), e.Schema.facts())
 }
 
-var longDigest = regexp.MustCompile(`(@sha256:[0-9a-f]{12})[0-9a-f]+`)
+// shortDigests cuts the digests of two images to twelve characters, or to as many as tell them apart.
+func shortDigests(from, to string) (string, string) {
+	_, a, _ := strings.Cut(from, "@sha256:")
+	_, b, _ := strings.Cut(to, "@sha256:")
+	length := 12
+	for a != b && length < min(len(a), len(b)) && a[:length] == b[:length] {
+		length++
+	}
+	return from[:len(from)-max(0, len(a)-length)], to[:len(to)-max(0, len(b)-length)]
+}
 
 func (i Image) String() string {
-	from := longDigest.ReplaceAllString(i.From, "$1")
-	to := longDigest.ReplaceAllString(i.To, "$1")
+	from, to := shortDigests(i.From, i.To)
 	repo := repository(to)
 	switch {
 	case from == "":

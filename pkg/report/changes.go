@@ -103,12 +103,16 @@ func (s Source) YAML() ([]string, error) {
 			return "", nil
 		}
 		var document strings.Builder
-		fmt.Fprintf(&document, "---\n# %s: %s", sides.Change.Op, sides.Change.Object())
+		fmt.Fprintf(&document, "---\n# %s: %s", sides.Change.Op, resource.Printable(sides.Change.Object().String(), ""))
 		if sides.Change.Strategy != "" {
 			fmt.Fprintf(&document, " (strategy: %s)", sides.Change.Strategy)
 		}
 		body, err := yamlOf(sides.After)
-		return document.String() + "\n" + body + "\n", err
+		if err != nil {
+			return "", err
+		}
+		escaped, err := escapeYAML([]byte(body))
+		return document.String() + "\n" + string(escaped) + "\n", err
 	})
 	return slices.DeleteFunc(documents, func(document string) bool { return document == "" }), err
 }

@@ -69,10 +69,19 @@ type changeJSON struct {
 	Erases     []guard.ErasedField `json:"erases,omitempty"`
 	Unread     []guard.Unread      `json:"unread,omitempty"`
 
+	// Reviewed is read from a saved plan, and is nil in one from the first release. It is never written.
+	Reviewed *reviewedEffects `json:"consequences,omitzero"`
+
 	destroysData bool
+	downtime     string
 }
 
-// explainedChange adds what is worked out from a change, and so takes no part in matching two plans.
+// reviewedEffects is the part of a change's consequences that the plan is held to.
+type reviewedEffects struct {
+	Pods consequence.Pods `json:"pods"`
+}
+
+// explainedChange adds what is worked out from a change.
 type explainedChange struct {
 	changeJSON
 	NamedFields  []fieldJSON         `json:"namedFields"`
@@ -105,8 +114,10 @@ func (r *Report) json(out *bytes.Buffer) error {
 	if err != nil {
 		return err
 	}
-	encoder := jsontext.NewEncoder(out, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
-	return json.MarshalEncode(encoder, doc)
+	text, err := json.Marshal(doc, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	out.Write(escapeControls(text))
+	out.WriteByte('\n')
+	return err
 }
 
 // newDocument leaves out the changes.

@@ -5,8 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/davit-deploy/davit/pkg/consequence"
 	"github.com/davit-deploy/davit/pkg/parallel"
 	"github.com/davit-deploy/davit/pkg/plan"
+	"github.com/davit-deploy/davit/pkg/prepare"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
@@ -39,9 +41,13 @@ func (r *Report) differences(expected document[changeJSON]) ([]string, error) {
 		}
 		return []string{fmt.Sprintf("it was made for another cluster, %s, and this is %s", was, actual.Cluster)}, nil
 	}
-	changes, err := parallel.Map(r.actingSides(), func(sides Sides) (changeJSON, error) { return sides.json(), nil })
+	acting := r.actingSides()
+	changes, err := parallel.Map(acting, func(sides Sides) (changeJSON, error) { return sides.json(), nil })
 	if err != nil {
 		return nil, err
+	}
+	for i, change := range consequencePlan(r.plan, acting).Changes {
+		changes[i].downtime = consequence.DowntimeOf(change)
 	}
 	m := r.newMatcher(expected)
 	differences, err := parallel.Map(pair(expected.Changes, changes), m.difference)
@@ -90,6 +96,8 @@ type matcher struct {
 	live      map[resource.Key]*resource.Object
 	// creates has the keys of what the expected plan creates.
 	creates map[resource.Key]bool
+	// versions has, for each versioned resource, the version that an earlier run of the expected plan created.
+	versions map[resource.Key]int
 }
 
 func (r *Report) newMatcher(expected document[changeJSON]) matcher {
@@ -100,6 +108,7 @@ func (r *Report) newMatcher(expected document[changeJSON]) matcher {
 		unchanged: map[resource.Key]*plan.RawChange{},
 		live:      map[resource.Key]*resource.Object{},
 		creates:   map[resource.Key]bool{},
+		versions:  map[resource.Key]int{},
 	}
 	for _, change := range slices.Concat(r.raw.Changes, r.raw.Unchanged) {
 		if change.Op == plan.Noop && change.Input != nil {
@@ -111,6 +120,11 @@ func (r *Report) newMatcher(expected document[changeJSON]) matcher {
 	}
 	for _, change := range expected.Changes {
 		m.creates[change.Key()] = change.Op == plan.Create
+	}
+	for key, change := range m.unchanged {
+		if base, number, versioned := prepare.SplitVersion(change.Input); versioned && m.creates[key] {
+			m.versions[base] = number
+		}
 	}
 	return m
 }
@@ -131,7 +145,7 @@ func (m matcher) difference(p changePair) (string, error) {
 	was := p.expected
 	now := p.actual
 	switch {
-	case was == nil && m.prunesOwnAttempt(now):
+	case was == nil && (m.prunesOwnAttempt(now) || m.prunesSurplusVersion(now)):
 		return "", nil
 	case was == nil:
 		return fmt.Sprintf("%s: %s was not expected", now.Ref, now.action()), nil
@@ -162,6 +176,19 @@ func (m matcher) prunesOwnAttempt(now *changeJSON) bool {
 	key := now.Key()
 	key.Name = live.GenerateName() + "*"
 	return m.creates[key]
+}
+
+// prunesSurplusVersion reports whether a change deletes a version that the expected plan's new one has
+// made one too many. The run that creates a version leaves that to the next.
+func (m matcher) prunesSurplusVersion(now *changeJSON) bool {
+	live := m.live[now.Key()]
+	// An old version of a Secret is there to be pruned. One of a claim holds what no input can bring back.
+	holdsData := now.destroysData && now.Key().GroupKind != resource.Secret
+	if now.Op != plan.Delete || live == nil || holdsData || len(now.losses()) > 0 {
+		return false
+	}
+	base, number, versioned := prepare.SplitVersion(live)
+	return versioned && number < m.versions[base]
 }
 
 // isDone reports whether the cluster already is as an expected change would leave it.
@@ -203,11 +230,25 @@ func (m matcher) sameChange(was, now *changeJSON) (string, error) {
 	case plan.Update:
 		paths, err = m.values.fieldDifferences(was, now)
 	}
-	if err != nil || len(paths) == 0 {
+	if err != nil {
 		return "", err
+	}
+	if len(paths) == 0 {
+		return newDowntime(was, now)
 	}
 	slices.Sort(paths)
 	return fmt.Sprintf("%s: %s differs in %s", now.Ref, now.Op, strings.Join(resource.Abridge(slices.Compact(paths), named), ", ")), nil
+}
+
+// newDowntime passes over downtime that comes only from another count of Pods, which is an autoscaler's move.
+func newDowntime(was, now *changeJSON) (string, error) {
+	if now.downtime == "" || was.Reviewed == nil || was.Reviewed.Pods.Downtime != "" {
+		return "", nil
+	}
+	if same, err := sameRollout(was, now); same || err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("%s: %s now comes with downtime (%s)", now.Ref, now.Op, now.downtime), nil
 }
 
 // repeats reports whether a change only finishes or repeats an expected one that an earlier run began.

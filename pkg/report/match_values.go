@@ -3,6 +3,7 @@ package report
 import (
 	"bytes"
 	"cmp"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,8 +24,8 @@ type comparableValues struct {
 
 var fixedStamps = plan.Stamps{}.Fixed()
 
-// decode wraps a value in a tree, which tells a null from none.
-func (v comparableValues) decode(raw jsontext.Value) (resource.Tree, error) {
+// decode returns a tree that is the caller's own.
+func decode(raw jsontext.Value) (any, error) {
 	if raw == nil {
 		return nil, nil
 	}
@@ -32,13 +33,23 @@ func (v comparableValues) decode(raw jsontext.Value) (resource.Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	tree, _ := resource.MapLeaves(wrapper.Tree(), v.normalize).(resource.Tree)
-	return tree, nil
+	return wrapper.Tree()["value"], nil
+}
+
+func (c *changeJSON) object() (resource.Tree, error) {
+	value, err := decode(c.Object)
+	tree, _ := value.(resource.Tree)
+	return tree, err
+}
+
+func isMasked(text string) bool {
+	number, found := strings.CutPrefix(text, mask.Placeholder+" (#")
+	return found && strings.TrimLeft(number, "0123456789") == ")"
 }
 
 func (v comparableValues) normalize(leaf any) any {
 	text, _ := leaf.(string)
-	if number, found := strings.CutPrefix(text, mask.Placeholder+" (#"); found && strings.TrimLeft(number, "0123456789") == ")" {
+	if isMasked(text) {
 		return mask.Placeholder
 	}
 	if text != "" && text == v.appLabel {
@@ -63,28 +74,17 @@ func sameJSON(saved, compact jsontext.Value) bool {
 	return err == nil && bytes.Equal(text, compact)
 }
 
-func (v comparableValues) equal(saved, fresh jsontext.Value) bool {
-	if sameJSON(saved, fresh) {
-		return true
-	}
-	a, savedErr := v.decode(saved)
-	b, freshErr := v.decode(fresh)
-	return savedErr == nil && freshErr == nil && resource.Equal(a, b)
-}
-
-const resourceVersionPath = "metadata.resourceVersion"
-
-// objectChanges compares the objects that two changes send, and says whether they are of one resource version.
-func (v comparableValues) objectChanges(was, now *changeJSON) (changes []diff.FieldChange, sameVersion bool, err error) {
-	before, wasErr := v.decode(was.Object)
-	after, nowErr := v.decode(now.Object)
-	changes = diff.Changes(resource.Map(before, "value"), resource.Map(after, "value"))
-	sameVersion = was.Op == plan.Update && !slices.ContainsFunc(changes, func(c diff.FieldChange) bool { return c.Path.String() == resourceVersionPath })
-	changes = slices.DeleteFunc(changes, func(c diff.FieldChange) bool {
+// objectChanges compares the objects that two changes send.
+func (v comparableValues) objectChanges(was, now *changeJSON) ([]diff.FieldChange, error) {
+	before, wasErr := was.object()
+	after, nowErr := now.object()
+	before, _ = resource.MapLeaves(before, v.normalize).(resource.Tree)
+	after, _ = resource.MapLeaves(after, v.normalize).(resource.Tree)
+	changes := slices.DeleteFunc(diff.Changes(before, after), func(c diff.FieldChange) bool {
 		path := c.Path.String()
-		return path == resourceVersionPath || path == "metadata.generation" || isStamp(path)
+		return path == "metadata.resourceVersion" || path == "metadata.generation" || isStamp(path)
 	})
-	return changes, sameVersion, cmp.Or(wasErr, nowErr)
+	return changes, cmp.Or(wasErr, nowErr)
 }
 
 func pathsOf(changes []diff.FieldChange, keep func(diff.FieldChange) bool) []string {
@@ -102,70 +102,94 @@ func (v comparableValues) objectDifferences(was, now *changeJSON) ([]string, err
 	if sameJSON(was.Object, now.Object) {
 		return nil, nil
 	}
-	changes, _, err := v.objectChanges(was, now)
+	changes, err := v.objectChanges(was, now)
 	return pathsOf(changes, func(diff.FieldChange) bool { return true }), err
 }
 
 // beyond returns the paths at which the object now has what the expected one did not.
 func (v comparableValues) beyond(was, now *changeJSON) ([]string, error) {
-	changes, _, err := v.objectChanges(was, now)
+	changes, err := v.objectChanges(was, now)
 	return pathsOf(changes, func(c diff.FieldChange) bool { return !c.Removed }), err
+}
+
+// edits works from an update's object and fields, which plans of every release have.
+func (v comparableValues) edits(c *changeJSON) ([]edit, error) {
+	before, err := c.objectBefore()
+	if err != nil {
+		return nil, err
+	}
+	after, err := c.object()
+	return v.editsBetween(before, after), err
+}
+
+func sameField(saved, fresh fieldJSON) bool {
+	return saved.Path == fresh.Path && sameJSON(saved.Before, fresh.Before) && sameJSON(saved.After, fresh.After)
 }
 
 // fieldDifferences returns the fields that an update changes otherwise than expected, and those that
 // it should change and leaves wrong.
 func (v comparableValues) fieldDifferences(was, now *changeJSON) ([]string, error) {
-	expected := make(map[string]fieldJSON, len(was.Fields))
-	for _, field := range was.Fields {
-		expected[field.Path] = field
+	if slices.EqualFunc(was.Fields, now.Fields, sameField) && sameJSON(was.Object, now.Object) {
+		return nil, nil
+	}
+	reviewed, wasErr := v.edits(was)
+	planned, nowErr := v.edits(now)
+	if err := cmp.Or(wasErr, nowErr); err != nil {
+		return nil, err
+	}
+	open := make(map[string]edit, len(reviewed))
+	for _, e := range reviewed {
+		open[e.id()] = e
 	}
 	var paths []string
-	for _, field := range now.Fields {
-		saved, found := expected[field.Path]
-		delete(expected, field.Path)
-		if !found || !isStamp(field.Path) && (!v.equal(saved.Before, field.Before) || !v.equal(saved.After, field.After)) {
-			paths = append(paths, field.Path)
+	for _, e := range planned {
+		saved, found := open[e.id()]
+		delete(open, e.id())
+		if !found || !isStamp(e.path.String()) && !v.sameEdit(saved, e) {
+			paths = append(paths, e.path.String())
 		}
 	}
-	if len(expected) == 0 {
-		return paths, nil
-	}
-	missing := *was
-	missing.Fields = slices.DeleteFunc(slices.Clone(was.Fields), func(field fieldJSON) bool { return expected[field.Path].Path == "" })
-	unmet, err := v.unmet(&missing, now)
+	unmet, err := v.unmetEdits(slices.Collect(maps.Values(open)), was, now)
 	return append(paths, unmet...), err
 }
 
 // unmet returns the paths at which the object now lacks what an expected change was to give it.
 func (v comparableValues) unmet(was, now *changeJSON) ([]string, error) {
-	changes, sameVersion, err := v.objectChanges(was, now)
 	if was.Op == plan.Create {
+		changes, err := v.objectChanges(was, now)
 		return pathsOf(changes, func(c diff.FieldChange) bool { return !c.Added }), err
 	}
-	// A field is wrong if the objects differ in it, around it or inside it.
-	differing := map[string]bool{}
-	holdsDifference := map[string]bool{}
-	for _, change := range changes {
-		differing[change.Path.String()] = true
-		for end := range change.Path {
-			holdsDifference[change.Path[:end+1].String()] = true
-		}
+	edits, err := v.edits(was)
+	if err != nil {
+		return nil, err
 	}
-	var paths []string
-	for _, field := range was.Fields {
-		// Masked values all look alike, but an object that nobody has written cannot have new ones.
-		if sameVersion || holdsDifference[field.Path] || isInside(field.Path, differing) {
-			paths = append(paths, field.Path)
-		}
-	}
-	return paths, err
+	return v.unmetEdits(edits, was, now)
 }
 
-func isInside(path string, fields map[string]bool) bool {
-	for end, char := range path {
-		if (char == '.' || char == '[') && fields[path[:end]] {
-			return true
+func (v comparableValues) unmetEdits(edits []edit, was, now *changeJSON) ([]string, error) {
+	if len(edits) == 0 {
+		return nil, nil
+	}
+	reviewed, wasErr := was.object()
+	current, nowErr := now.object()
+	// Masked values all look alike, but an object that nobody has written cannot have new ones.
+	unwritten := resource.String(reviewed, "metadata", "resourceVersion") == resource.String(current, "metadata", "resourceVersion")
+	object := v.withItemLists(current)
+	var paths []string
+	for _, e := range edits {
+		if path := e.path.String(); unwritten || !isStamp(path) && !v.inEffect(e, object) {
+			paths = append(paths, path)
 		}
 	}
-	return false
+	return paths, cmp.Or(wasErr, nowErr)
+}
+
+// sameRollout reports whether two changes to a workload replace its Pods by the same rules.
+func sameRollout(was, now *changeJSON) (bool, error) {
+	reviewed, wasErr := was.object()
+	current, nowErr := now.object()
+	differs := func(key string) bool {
+		return !resource.Equal(resource.Map(reviewed, "spec")[key], resource.Map(current, "spec")[key])
+	}
+	return !slices.ContainsFunc([]string{"strategy", "updateStrategy", "paused"}, differs), cmp.Or(wasErr, nowErr)
 }

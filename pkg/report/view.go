@@ -161,11 +161,21 @@ func actionOf(change *plan.RawChange) consequence.Action {
 // dataKeys compares what the server stores, so that a key which moves to stringData is no change.
 func dataKeys(change *plan.RawChange) []string {
 	kind := change.Object().GroupKind()
-	if change.Op != plan.Update || kind != resource.ConfigMap && kind != resource.Secret {
+	if kind != resource.ConfigMap && kind != resource.Secret {
 		return nil
 	}
+	var before, after resource.Tree
+	switch change.Op {
+	case plan.Create:
+		after = diff.Fold(change.Target).Tree()
+	case plan.Update:
+		before = diff.Fold(change.Baseline).Tree()
+		after = diff.Fold(change.Target).Tree()
+	case plan.Delete:
+		before = change.Live.Tree()
+	}
 	var keys []string
-	for _, field := range diff.Changes(diff.Fold(change.Baseline).Tree(), diff.Fold(change.Target).Tree()) {
+	for _, field := range diff.Changes(before, after) {
 		if len(field.Path) == 2 && (field.Path[0].Key == "data" || field.Path[0].Key == "binaryData") {
 			keys = append(keys, field.Path[1].Key)
 		}
@@ -176,7 +186,8 @@ func dataKeys(change *plan.RawChange) []string {
 // StaleNotes says which Pods keep running on a ConfigMap or a Secret that the plan changes. It is for
 // output without a summary, and costs nothing for a plan that changes neither.
 func StaleNotes(p *deploy.Plan) []string {
-	if !slices.ContainsFunc(p.Unmasked().Changes, func(change *plan.RawChange) bool { return len(dataKeys(change)) > 0 }) {
+	hasPods := slices.ContainsFunc(p.Unmasked().Owned, func(live *resource.Object) bool { return consequence.NeedsLive(live.GroupKind()) })
+	if !hasPods || !slices.ContainsFunc(p.Unmasked().Changes, func(change *plan.RawChange) bool { return len(dataKeys(change)) > 0 }) {
 		return nil
 	}
 	var acting []Sides
