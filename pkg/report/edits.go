@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/davit-deploy/davit/pkg/drift"
 	"github.com/davit-deploy/davit/pkg/resource"
 	"github.com/davit-deploy/davit/pkg/treediff"
 )
@@ -185,8 +186,21 @@ func plain(value any) any {
 
 // sameEdit compares two edits of one place.
 func (v comparableValues) sameEdit(was, now edit) bool {
-	return was.added == now.added && was.removed == now.removed && sameOrder(was.order, now.order) &&
-		v.sameValue(was.before, now.before) && v.sameValue(was.after, now.after) && slices.Equal(was.newSecrets, now.newSecrets)
+	sameBefore := was.added == now.added && v.sameValue(was.before, now.before) || was.wasUnset() && now.wasUnset()
+	sameAfter := was.removed == now.removed && v.sameValue(was.after, now.after) && slices.Equal(was.newSecrets, now.newSecrets)
+	return sameBefore && sameAfter && sameOrder(was.order, now.order)
+}
+
+// wasUnset also holds for a zero that the server does not store, which the first release showed as a value.
+func (e edit) wasUnset() bool {
+	return e.added || drift.LikelyOmitted(resource.NewPath(e.keys...), e.before)
+}
+
+// mayNeedNoWrite reports whether an edit could only spell out a default, or spell a quantity otherwise.
+// The first release planned those as changes. Masked values all look alike, so they never count.
+func (e edit) mayNeedNoWrite() bool {
+	masked := len(appendNewSecrets(nil, nil, plain(e.after), nil)) > 0
+	return e.added && !masked || drift.SameQuantity(resource.NewPath(e.keys...), e.before, e.after)
 }
 
 func (v comparableValues) sameValue(a, b any) bool {

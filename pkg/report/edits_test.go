@@ -2,6 +2,7 @@ package report_test
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -52,6 +53,20 @@ func TestMatchKnowsItemsByWhatTheyAre(t *testing.T) {
 			assert.ErrorContains(t, err, `update differs in ["a.b"]`, name)
 		}
 	}
+}
+
+func TestMatchTakesTheFirstReleasesSpellings(t *testing.T) {
+	pod := func(fields string) *resource.Object {
+		return sample.Object(t, `{apiVersion: v1, kind: Pod, metadata: {name: a, resourceVersion: "1"}, spec: {`+fields+`}}`)
+	}
+	const after = `hostPID: true, dnsPolicy: ClusterFirst, resources: {limits: {cpu: "0.5"}}`
+	reviewed := update(pod("hostPID: false, resources: {limits: {cpu: 500m}}"), pod(after))
+	expected, err := readExpected(t, written(t, reportOf(t, []*plan.RawChange{reviewed}), "json"))
+	require.NoError(t, err)
+
+	now := update(pod(strings.TrimPrefix(after, "hostPID: true,")), pod(after))
+
+	assert.NoError(t, reportOf(t, []*plan.RawChange{now}).Match(expected))
 }
 
 func TestDocumentsForProgramsEscapeControlsAndKeepValues(t *testing.T) {

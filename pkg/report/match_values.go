@@ -172,12 +172,13 @@ func (v comparableValues) unmetEdits(edits []edit, was, now *changeJSON) ([]stri
 	}
 	reviewed, wasErr := was.object()
 	current, nowErr := now.object()
-	// Masked values all look alike, but an object that nobody has written cannot have new ones.
+	// An object that nobody has written cannot have new values, whatever the masked ones look like.
 	unwritten := resource.String(reviewed, "metadata", "resourceVersion") == resource.String(current, "metadata", "resourceVersion")
 	object := v.withItemLists(current)
 	var paths []string
 	for _, e := range edits {
-		if path := e.path.String(); unwritten || !isStamp(path) && !v.inEffect(e, object) {
+		path := e.path.String()
+		if unwritten && !e.mayNeedNoWrite() || !isStamp(path) && !v.inEffect(e, object) {
 			paths = append(paths, path)
 		}
 	}
