@@ -98,10 +98,14 @@ func (s *session) command(names, short string, run func(context.Context) error) 
 		},
 	}
 	cmd.SetUsageFunc(s.printUsage)
-	tty := cmd.Flags().Bool("tty", slices.Contains([]string{"deploy", "delete", "rollback"}, all[0]), "Print as for a terminal, even to a pipe")
+	changesApps := slices.Contains([]string{"deploy", "delete", "rollback"}, all[0])
+	tty := cmd.Flags().Bool("tty", changesApps, "Print as for a terminal, even to a pipe")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		s.display.TTY = *tty
 		s.closesWithSuccess = true
+		if err := refuseEmptyLimits(cmd.Flags()); changesApps && err != nil {
+			return err
+		}
 		if err := s.startProfile(); err != nil {
 			return err
 		}
