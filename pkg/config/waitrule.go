@@ -60,7 +60,7 @@ func (c *Config) checkAwaited(objects []*resource.Object) error {
 	for _, mistake := range c.waitMismatches {
 		for _, obj := range objects {
 			if mistake.meant.Matches(obj) && !slices.ContainsFunc(c.WaitRules, func(rule WaitRule) bool { return rule.Matches(obj) }) {
-				return fmt.Errorf("A wait rule does not match %s, which it is meant for: %s", obj, mistake.text)
+				return fmt.Errorf("A wait rule does not match the %s %q, which it is meant for: %s", obj.Kind(), obj.Name(), mistake.text)
 			}
 		}
 	}
