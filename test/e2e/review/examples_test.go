@@ -73,18 +73,18 @@ func TestCIExamplesPlanAndDeploy(t *testing.T) {
 	}
 }
 
-func TestDryRunNeedsBothVerbsOfTheExampleRole(t *testing.T) {
+func TestDryRunNeedsGetButCanDoWithoutList(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t)
 	args := []string{"deploy", "-a", "web", "-f", h.Repo("examples/hello/v1")}
-	dryRunWithOnly := func(verb string) string {
+	dryRunWithOnly := func(verb string) *harness.Command {
 		limited := h.As(harness.Rule{Verbs: "get,list", Resources: "configmaps,secrets,services"}, harness.Rule{Verbs: verb, Resources: "deployments"})
-		return limited.Davit(append(args, "--diff-run")...).Exits(1).Stderr
+		return limited.Davit(append(args, "--diff-run")...)
 	}
 
-	assert.Contains(t, dryRunWithOnly("list"), `cannot get resource "deployments"`)
+	assert.Contains(t, dryRunWithOnly("list").Exits(1).Stderr, `cannot get resource "deployments"`)
 	h.Davit(append(args, "-y")...).OK()
-	assert.Contains(t, dryRunWithOnly("get"), `cannot list resource "deployments"`)
+	assert.Contains(t, dryRunWithOnly("get").OK().Stdout, "0 create, 0 delete, 0 update", "the inventory names the Deployment")
 }
 
 func TestGitHubExamplePassesActionlint(t *testing.T) {
