@@ -96,7 +96,57 @@ func steady(text string) string {
 	for _, value := range generated {
 		text = value.pattern.ReplaceAllString(text, value.standIn)
 	}
+	text = batchLines.ReplaceAllStringFunc(text, rejoin)
 	return concurrent.ReplaceAllStringFunc(text, func(batch string) string {
 		return strings.Join(slices.Sorted(strings.Lines(batch)), "")
 	})
+}
+
+var (
+	// batchLines matches the writes and waits that follow the heading of one batch.
+	batchLines = regexp.MustCompile(`(?m)(^TIME: (create|update|delete|ok:|---- waiting on) .*\n)+`)
+	waitCount  = regexp.MustCompile(`waiting on \d+`)
+)
+
+// rejoin undoes the split of a batch by a slow write, which the waits for the other changes overtake.
+func rejoin(batch string) string {
+	var writes, headings, waits []string
+	overtaken := false
+	for line := range strings.Lines(batch) {
+		switch {
+		case waitCount.MatchString(line):
+			headings = append(headings, line)
+		case strings.HasPrefix(line, "TIME: ok:"):
+			waits = append(waits, line)
+		default:
+			writes = append(writes, line)
+			overtaken = len(headings) > 0
+		}
+	}
+	if !overtaken {
+		return batch
+	}
+	heading := waitCount.ReplaceAllString(headings[0], fmt.Sprintf("waiting on %d", len(waits)))
+	return strings.Join(writes, "") + heading + strings.Join(waits, "")
+}
+
+func TestASlowWriteDoesNotChangeATranscript(t *testing.T) {
+	t.Parallel()
+	const together = `TIME: ---- applying 2 changes [0/2 done] ----
+TIME: delete configmap/a
+TIME: delete secret/b
+TIME: ---- waiting on 2 changes [0/2 done] ----
+TIME: ok: delete configmap/a
+TIME: ok: delete secret/b
+`
+	const split = `TIME: ---- applying 2 changes [0/2 done] ----
+TIME: delete secret/b
+TIME: ---- waiting on 1 changes [0/2 done] ----
+TIME: ok: delete secret/b
+TIME: delete configmap/a
+TIME: ---- waiting on 1 changes [1/2 done] ----
+TIME: ok: delete configmap/a
+`
+	assert.Equal(t, together, steady(together))
+	assert.Equal(t, together, steady(split))
 }
