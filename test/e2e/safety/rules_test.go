@@ -84,8 +84,8 @@ func TestScriptsThatNeverEndAreErrors(t *testing.T) {
 	a := newApp(t)
 	a.deploy(configMap("settings", "1")).OK()
 	for script, want := range map[string]string{
-		`#@ def f():\n#@ return f()\n#@ end\n#@ f()`: "nested more than",
-		`#@ while True:\n#@ x = 1\n#@ end`:           "turns of loops",
+		`#@ def f():\n#@ return f()\n#@ end\n#@ f()`: "nested too deeply",
+		`#@ while True:\n#@ x = 1\n#@ end`:           "it ran for more than 10s",
 	} {
 		rule := rules(`rebaseRules: [{resourceMatchers: [{allMatcher: {}}], ytt: {overlayContractV1: {overlay.yml: "` + script + `"}}}]`)
 		result := a.deploy(documents(configMap("settings", "2"), rule)).Exits(1)
