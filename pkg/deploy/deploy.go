@@ -193,7 +193,8 @@ func (d deployer) snapshot(ctx context.Context, found app.Found, kinds live.Kind
 func (d deployer) query(ctx context.Context, found app.Found, input []*resource.Object) live.Query {
 	managed := slices.DeleteFunc(slices.Clone(input), func(obj *resource.Object) bool { return !plan.Managed(obj) })
 	wanted := live.Refs(managed...)
-	namespaces := append(live.UsageOf(wanted).Namespaces, d.request.Placement.Namespace)
+	namespaces := live.UsageOf(wanted).Namespaces
+	namespaces = append(namespaces, d.request.Placement.Namespace)
 	query := d.request.widen(found.Query(ctx, namespaces...))
 	query.ExtraTypes = wanted
 	query.Deployed = wanted
