@@ -12,11 +12,13 @@ import (
 // variable that is not set. Taken for absent, it would let the command do more than was meant.
 func refuseEmptyLimits(flags *pflag.FlagSet) error {
 	takesOver, _ := flags.GetBool("dangerous-override-ownership-of-existing-resources") // a delete lacks the flag
+	// A deploy without a filter is an ordinary one, and scripts for kapp ask for it with an empty value.
+	deletes := flags.Lookup("file") == nil && flags.Lookup("directory") == nil
 	var err error
 	flags.Visit(func(flag *pflag.Flag) {
-		limits := flag.Name == "expect-plan" || flag.Name == "chart-version" ||
-			strings.HasPrefix(flag.Name, "filter") || strings.HasSuffix(flag.Name, "diff-filter") ||
-			takesOver && strings.HasSuffix(flag.Name, "ownership-override-allowed-apps")
+		filters := strings.HasPrefix(flag.Name, "filter") || strings.HasSuffix(flag.Name, "diff-filter")
+		namesApps := strings.HasSuffix(flag.Name, "ownership-override-allowed-apps")
+		limits := flag.Name == "expect-plan" || flag.Name == "chart-version" || deletes && filters || takesOver && namesApps
 		if limits && isEmpty(flag) {
 			err = fmt.Errorf("Expected --%s to have a value. To go without it, leave the flag out", flag.Name)
 		}

@@ -20,10 +20,11 @@ func TestAnEmptyValueTurnsNoSafeguardOff(t *testing.T) {
 		}
 	}
 
-	refused(deploy, "--expect-plan", "--diff-filter", "--chart-version", "--ownership-override-allowed-apps")
-	refused([]string{"delete"}, "--expect-plan", "--filter", "--filter-name", "--filter-age")
+	refused(deploy, "--expect-plan", "--chart-version", "--ownership-override-allowed-apps")
+	refused([]string{"delete"}, "--expect-plan", "--diff-filter", "--filter", "--filter-name", "--filter-age")
 	refused([]string{"rollback"}, "--expect-plan")
 
 	assert.Empty(t, p.Requests(harness.Writes))
+	h.Davit(append(deploy, "-a", "app", "--diff-run", "--diff-exit-status", "--diff-filter", "")...).Exits(3)
 	h.Davit("inspect", "-a", "app", "--filter-name", "").OK()
 }
