@@ -83,9 +83,7 @@ metadata: {name: %s, annotations: {kapp.k14s.io/update-strategy: fallback-on-rep
 spec: {backoffLimit: 0, template: {spec: {restartPolicy: Never, containers: [{name: main, image: migrate, args: [%q]}]}}}`, name, command)
 }
 
-func claim(size string) string {
-	return `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: ` + size + `}}}}`
-}
+const claim = `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`
 
 func image(h *harness.Env, workload string) string {
 	return h.Get(workload).String("spec", "template", "spec", "containers", "0", "image")
@@ -93,9 +91,9 @@ func image(h *harness.Env, workload string) string {
 
 func uid(h *harness.Env, name string) string { return h.Get(name).String("metadata", "uid") }
 
-func runningPods(h *harness.Env, name string) []string {
+func runningPods(h *harness.Env) []string {
 	var uids []string
-	for _, pod := range h.List("/api/v1/namespaces/" + h.Namespace + "/pods?fieldSelector=status.phase=Running&labelSelector=run=" + name) {
+	for _, pod := range h.List("/api/v1/namespaces/" + h.Namespace + "/pods?fieldSelector=status.phase=Running&labelSelector=run=web") {
 		uids = append(uids, pod.String("metadata", "uid"))
 	}
 	return uids

@@ -21,9 +21,9 @@ func TestGoodBadRollback(t *testing.T) {
 	h := harness.New(t)
 	good := []string{web("web:1"), database("db:1"), login("first-canary"), settings("one"), configMap("pruned"), job("migrate-1", "one")}
 	deploy(h, good).OK()
-	healthy := runningPods(h, "web")
-	deploy(h, []string{web("web:1"), database("db:1"), login("second-canary"), settings("two"), claim("1Gi"), job("migrate-2", "two")}).OK()
-	bad := []string{web("missing:3"), database("missing:3"), login("second-canary"), settings("three"), claim("1Gi"), job("migrate-2", "two")}
+	healthy := runningPods(h)
+	deploy(h, []string{web("web:1"), database("db:1"), login("second-canary"), settings("two"), claim, job("migrate-2", "two")}).OK()
+	bad := []string{web("missing:3"), database("missing:3"), login("second-canary"), settings("three"), claim, job("migrate-2", "two")}
 	deploy(h, bad, giveUp).Exits(1)
 	h.Davit("status", "-a", "app").Exits(3)
 
@@ -32,7 +32,7 @@ func TestGoodBadRollback(t *testing.T) {
 	output := rollback(h, "--to", "1", "-m", "Back to the start", "-c").OK().Output()
 
 	assert.Equal(t, "web:1", image(h, "deployment/web"))
-	assert.Equal(t, healthy, runningPods(h, "web"))
+	assert.Equal(t, healthy, runningPods(h))
 	assert.Equal(t, "db:1", h.Get("pod/db-0").String("spec", "containers", "0", "image"))
 	assert.Equal(t, "one", h.Get("configmap/settings").String("data", "value"))
 	assert.True(t, h.Exists("configmap/pruned"))
@@ -103,12 +103,12 @@ func TestARollbackPointsAtTheVersionThatExists(t *testing.T) {
 	}
 	versions := func() []string { return h.Names("secrets", "-l", "kapp.k14s.io/app") }
 	deploy(h, release("one", "web:1")).OK()
-	healthy := runningPods(h, "web")
+	healthy := runningPods(h)
 	deploy(h, release("two", "missing:2"), giveUp).Exits(1)
 
 	rollback(h).OK()
 	assert.Equal(t, "key-ver-1", reference())
-	assert.Equal(t, healthy, runningPods(h, "web"))
+	assert.Equal(t, healthy, runningPods(h))
 	requireNoChanges(h, release("one", "web:1"))
 	h.Davit("status", "-a", "app").OK()
 
@@ -191,17 +191,17 @@ func TestRollbackOnFailurePutsBackWhatTheRunChanged(t *testing.T) {
 	h := harness.New(t)
 	good := []string{web("web:1"), database("db:1"), login("first-canary"), settings("one"), configMap("kept")}
 	deploy(h, good).OK()
-	healthy := runningPods(h, "web")
+	healthy := runningPods(h)
 	untouched := h.Get("configmap/kept").String("metadata", "resourceVersion")
 
-	bad := []string{web("missing:2"), database("missing:2"), login("second-canary"), settings("two"), configMap("kept"), configMap("added"), claim("1Gi")}
+	bad := []string{web("missing:2"), database("missing:2"), login("second-canary"), settings("two"), configMap("kept"), configMap("added"), claim}
 	result := deploy(h, bad, "--rollback-on-failure", giveUp).Exits(1)
 	assert.Regexp(t, `(?s)being rolled back.*missing:2.*applying`, result.Stdout)
 	assert.Contains(t, result.Stderr, "The deploy was rolled back")
 	assert.NotContains(t, result.Output()+storedText(t, h), "canary")
 
 	assert.Equal(t, "first-canary", password(t, h))
-	assert.Equal(t, healthy, runningPods(h, "web"))
+	assert.Equal(t, healthy, runningPods(h))
 	assert.Equal(t, "db:1", h.Get("pod/db-0").String("spec", "containers", "0", "image"))
 	assert.False(t, h.Exists("configmap/added"))
 	assert.True(t, h.Exists("persistentvolumeclaim/data"))
@@ -209,7 +209,7 @@ func TestRollbackOnFailurePutsBackWhatTheRunChanged(t *testing.T) {
 	assert.Equal(t, []string{"succeeded", "failed", "succeeded"}, column(revisions(t, h), "result"))
 	assert.Len(t, h.Names("configmaps", "-l", "kapp.k14s.io/is-app-change"), 2, "it is one change, under one lock")
 	h.Davit("status", "-a", "app").OK()
-	requireNoChanges(h, append(slices.Clone(good), claim("1Gi")))
+	requireNoChanges(h, append(slices.Clone(good), claim))
 }
 
 func TestRollbackOnFailureRestoresWhatWasPrunedOrEditedByHand(t *testing.T) {
