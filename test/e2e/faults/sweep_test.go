@@ -204,12 +204,12 @@ func (s scenario) try(t *testing.T, at point, m mishap) int {
 	before := w.read()
 	p := w.Proxy()
 	same := func(r harness.Request) bool { return w.signature(r) == at.signature }
-	var injection *harness.Injection
+	var injection atomic.Pointer[harness.Injection] // the proxy reads it
 	if m.afterwards != nil {
-		later := func(r harness.Request) bool { return injection.Hits() > 0 && (m.outage || same(r)) }
+		later := func(r harness.Request) bool { return injection.Load().Hits() > 0 && (m.outage || same(r)) }
 		p.Inject(m.afterwards, later, harness.First(cmp.Or(m.repetitions, math.MaxInt)))
 	}
-	injection = p.Inject(m.fault, same, harness.Nth(at.occurrence))
+	injection.Store(p.Inject(m.fault, same, harness.Nth(at.occurrence)))
 	result := p.Davit(command...).Run()
 
 	after := w.read()
@@ -234,7 +234,7 @@ func (s scenario) try(t *testing.T, at point, m mishap) int {
 		w.Davit(command...).OK()
 		s.checkDone(w)
 	}
-	return injection.Hits()
+	return injection.Load().Hits()
 }
 
 func (s scenario) checkNothingLost(t *testing.T, before, after state) {
