@@ -55,11 +55,9 @@ func narrows(before, after resource.Tree) bool {
 	if resource.Equal(before, after) {
 		return false
 	}
-	for _, schema := range []resource.Tree{before, after} {
-		for name := range resource.Map(schema, "properties") {
-			if narrows(fieldSchema(before, name), fieldSchema(after, name)) {
-				return true
-			}
+	for _, name := range resource.KeysOfBoth(resource.Map(before, "properties"), resource.Map(after, "properties")) {
+		if narrows(fieldSchema(before, name), fieldSchema(after, name)) {
+			return true
 		}
 	}
 	if resource.Bool(before, embedsResource) && !resource.Bool(after, embedsResource) {
