@@ -5,15 +5,17 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 )
 
 // refuseEmptyLimits fails for a flag that holds a change back and has been given no value, as by a
 // variable that is not set. Taken for absent, it would let the command do more than was meant.
-func refuseEmptyLimits(flags *pflag.FlagSet) error {
+func refuseEmptyLimits(cmd *cobra.Command) error {
+	flags := cmd.Flags()
 	takesOver, _ := flags.GetBool("dangerous-override-ownership-of-existing-resources") // a delete lacks the flag
 	// A deploy without a filter is an ordinary one, and scripts for kapp ask for it with an empty value.
-	deletes := flags.Lookup("file") == nil && flags.Lookup("directory") == nil
+	deletes := cmd.Name() == "delete"
 	var err error
 	flags.Visit(func(flag *pflag.Flag) {
 		filters := strings.HasPrefix(flag.Name, "filter") || strings.HasSuffix(flag.Name, "diff-filter")

@@ -103,7 +103,7 @@ func (s *session) command(names, short string, run func(context.Context) error) 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		s.display.TTY = *tty
 		s.closesWithSuccess = true
-		if err := refuseEmptyLimits(cmd.Flags()); changesApps && err != nil {
+		if err := refuseEmptyLimits(cmd); changesApps && err != nil {
 			return err
 		}
 		if err := s.startProfile(); err != nil {

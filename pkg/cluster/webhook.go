@@ -13,7 +13,7 @@ func WithWebhookRemedy(ctx context.Context, remedy func(ctx context.Context, ref
 	return context.WithValue(ctx, webhookRemedyKey{}, remedy)
 }
 
-func remedied(ctx context.Context, err error) bool {
+func webhookRemedied(ctx context.Context, err error) bool {
 	remedy, found := ctx.Value(webhookRemedyKey{}).(func(context.Context, error) bool)
 	return found && WebhookUnreachable(err) && remedy(ctx, err)
 }
