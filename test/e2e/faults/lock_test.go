@@ -39,7 +39,8 @@ func (w world) hold(command []string) (run *harness.Process, resume func()) {
 	return w.holdAt(command, harness.Writes, harness.Path("/secrets"))
 }
 
-// holdAt is hold for the first request that matches.
+// holdAt is hold for the first request that matches. The revisions' requests do not count: they go
+// beside the others, in any order, and the run does not wait for them.
 func (w world) holdAt(command []string, matches ...harness.Match) (run *harness.Process, resume func()) {
 	p, gate := w.Proxy(), make(chan struct{})
 	held := p.Inject(harness.Before(func() {
@@ -47,7 +48,7 @@ func (w world) holdAt(command []string, matches ...harness.Match) (run *harness.
 		case <-gate:
 		case <-w.t.Context().Done():
 		}
-	}), append(matches, harness.Nth(1))...)
+	}), append(matches, harness.NoRevisions, harness.Nth(1))...)
 	run = p.Davit(command...).Start()
 	w.Eventually("the request is under way", func() bool { return held.Hits() == 1 })
 	return run, func() { close(gate) }

@@ -62,7 +62,7 @@ func TestDeleteRemovesANamespaceWhoseRecordWasNeverWritten(t *testing.T) {
 	t.Parallel()
 	w, command := scenario{to: housed}.begin(t)
 	p := w.Proxy()
-	p.Inject(harness.KillAfter, harness.Writes, harness.Nth(1))
+	p.Inject(harness.KillAfter, harness.Writes, harness.NoRevisions, harness.Nth(1))
 	p.Davit(command...).Exits(-1)
 	require.Equal(t, release{"Namespace/home": "a"}, w.read().release())
 
