@@ -15,6 +15,8 @@ import (
 	"strconv"
 	"sync"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/version"
 )
 
 //go:embed pods.yaml
@@ -56,6 +58,8 @@ type Options struct {
 type Sandbox struct {
 	// Dir holds the cluster's data and each component's log.
 	Dir string
+	// Kubernetes is the release of the control plane.
+	Kubernetes *version.Version
 	// Server is the API server's URL.
 	Server string
 	// Kubeconfig is the path of the administrator's kubeconfig.
@@ -80,6 +84,9 @@ func Start(ctx context.Context, options Options) (*Sandbox, error) {
 	}
 	s := &Sandbox{}
 	var err error
+	if s.Kubernetes, err = Kubernetes(); err != nil {
+		return nil, err
+	}
 	if s.programs, err = Install(ctx, options.Progress); err != nil {
 		return nil, err
 	}
@@ -186,8 +193,10 @@ func (s *Sandbox) startAPIServer(ctx context.Context, api, etcd *net.TCPAddr, op
 		"--service-account-issuer=https://kubernetes.default.svc",
 		"--service-account-key-file=" + s.path("tls.key"), "--service-account-signing-key-file=" + s.path("tls.key"),
 		"--allow-privileged", "--disable-admission-plugins=TaintNodesByCondition",
+	}
+	if minor := s.Kubernetes.Minor(); minor == 33 || minor == 34 {
 		// Older clients keep their one-request discovery, which makes comparisons fair to them.
-		"--feature-gates=AggregatedDiscoveryRemoveBetaType=false",
+		args = append(args, "--feature-gates=AggregatedDiscoveryRemoveBetaType=false")
 	}
 	if options.Audit {
 		args = append(args, "--audit-policy-file="+s.path("audit.yaml"), "--audit-log-path="+s.AuditLog, "--audit-log-maxsize=100000")
