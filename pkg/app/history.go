@@ -21,6 +21,8 @@ type Entry struct {
 	Name string
 	Change
 	object *resource.Object
+	// lagging says that its object lacks the result which the record has: the run died in its closing writes.
+	lagging bool
 }
 
 // Opened returns the record with a new, unfinished last change. That gets an entry in the history
@@ -61,12 +63,16 @@ func (s Records) SaveChange(ctx context.Context, r Record, expected bool) error 
 	if len(r.Name) <= validation.LabelValueMaxLength {
 		labels[resource.LabelChangeApp] = r.Name
 	}
-	_, err := Put(ctx, s.Cluster, cluster.ConfigMaps, resource.New(resource.Tree{
+	entry := resource.New(resource.Tree{
 		"apiVersion": "v1", "kind": "ConfigMap",
 		"metadata": resource.Tree{"name": r.Spec.LastChangeName, "generateName": r.Name + "-change-", "namespace": r.Namespace, "labels": labels},
 		"data":     resource.Tree{"spec": compactJSON(r.Spec.LastChange)},
-	}, resource.Origin{}), expected)
-	if err != nil {
+	}, resource.Origin{})
+	var previous *resource.Object
+	if expected {
+		previous = entry // in any version, as no other change has this name
+	}
+	if _, err := s.Put(ctx, r, cluster.ConfigMaps, entry, previous); err != nil {
 		return fmt.Errorf("Recording app change: %w", err)
 	}
 	return nil
@@ -87,9 +93,14 @@ func (s Records) History(ctx context.Context, r Record) ([]Entry, error) {
 		entries[i] = Entry{Name: configMap.Name(), object: configMap}
 		// An entry that cannot be read stays in the list, empty, so that it is trimmed first.
 		_ = json.Unmarshal([]byte(resource.String(configMap.Tree(), "data", "spec")), &entries[i].Change)
-		if entries[i].Name == r.Spec.LastChangeName && entries[i].Unfinished() && r.Abandoned(s.Cluster.Now()) {
+		switch {
+		case entries[i].Name != r.Spec.LastChangeName || !entries[i].Unfinished():
+		case r.Abandoned(s.Cluster.Now()):
 			entries[i].Successful = new(false)
 			entries[i].Description += " (" + Abandoned + ")"
+		case !r.Spec.LastChange.Unfinished():
+			entries[i].Change = r.Spec.LastChange
+			entries[i].lagging = true
 		}
 	}
 	slices.SortFunc(entries, func(a, b Entry) int { return cmp.Or(b.StartedAt.Compare(a.StartedAt), strings.Compare(a.Name, b.Name)) })
@@ -123,14 +134,17 @@ func (s Records) MoveHistory(ctx context.Context, old, moved Record) error {
 	if err != nil {
 		return err
 	}
-	err = parallel.Each(entries, cluster.MaxInFlight, func(_ int, entry Entry) error {
-		moved := moved
-		moved.Spec.LastChangeName = entry.Name
-		moved.Spec.LastChange = entry.Change
-		return s.SaveChange(ctx, moved, false)
-	})
-	if err != nil {
+	if err := s.saveEntries(ctx, moved, entries); err != nil {
 		return err
 	}
 	return s.DeleteEntries(ctx, entries)
+}
+
+func (s Records) saveEntries(ctx context.Context, r Record, entries []Entry) error {
+	return parallel.Each(entries, cluster.MaxInFlight, func(_ int, entry Entry) error {
+		asLast := r
+		asLast.Spec.LastChangeName = entry.Name
+		asLast.Spec.LastChange = entry.Change
+		return s.SaveChange(ctx, asLast, false)
+	})
 }

@@ -204,7 +204,7 @@ func (s Records) WriteInventory(ctx context.Context, r Record, inventory, previo
 		return fmt.Errorf("Recording app inventory: it needs more than %d ConfigMaps", maxParts)
 	}
 	err = parallel.Each(chunks, len(chunks), func(i int, chunk []byte) error {
-		_, err := Put(ctx, s.Cluster, cluster.ConfigMaps, resource.New(resource.Tree{
+		_, err := s.Put(ctx, r, cluster.ConfigMaps, resource.New(resource.Tree{
 			"apiVersion": "v1", "kind": "ConfigMap",
 			"metadata": resource.Tree{
 				"name": r.partName(i), "namespace": r.Namespace, "ownerReferences": r.OwnerReferences(),
@@ -212,13 +212,27 @@ func (s Records) WriteInventory(ctx context.Context, r Record, inventory, previo
 			},
 			"data":       resource.Tree{"parts": strconv.Itoa(len(chunks))},
 			"binaryData": resource.Tree{inventoryKey: base64.StdEncoding.EncodeToString(chunk)},
-		}, resource.Origin{}), i < len(previous.parts))
+		}, resource.Origin{}), previous.part(i))
 		return err
 	})
 	if err != nil {
 		return fmt.Errorf("Recording app inventory: %w", err)
 	}
-	return s.removeAll(ctx, previous.parts[min(len(chunks), len(previous.parts)):])
+	for _, surplus := range previous.parts[min(len(chunks), len(previous.parts)):] {
+		// A conflict means that a later run has use for it.
+		if _, err := s.Cluster.Delete(ctx, cluster.ConfigMaps, surplus, cluster.Store); err != nil && !apierrors.IsConflict(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+// part returns nil for one that was not read.
+func (i Inventory) part(index int) *resource.Object {
+	if index >= len(i.parts) {
+		return nil
+	}
+	return i.parts[index]
 }
 
 // DeleteInventory removes an inventory that was read.

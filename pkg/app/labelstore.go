@@ -99,6 +99,8 @@ func (u unrecorded) Finish(_ context.Context, ending Ending) (Recorded, error) {
 	return Recorded{Metadata: u.store.Metadata(ending.Usage)}, ending.Err
 }
 
+func (unrecorded) RemoveHistory(context.Context) error { return nil }
+
 func (u unrecorded) Remove(ctx context.Context, ending Ending) (Recorded, error) {
 	return u.Finish(ctx, ending)
 }

@@ -77,6 +77,8 @@ type Lock struct {
 	expires atomic.Pointer[time.Time]
 	// lost is set once a renewal has found the lock gone.
 	lost atomic.Pointer[error]
+	// released is set once the release has begun.
+	released atomic.Bool
 
 	mu     sync.Mutex
 	record Record
@@ -204,12 +206,29 @@ func (l *Lock) Check() error {
 func (l *Lock) Record() Record {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.record
+	record := l.record
+	record.writer = l
+	return record
+}
+
+// overtaken reports whether the record has been written, or deleted, since this lock's release.
+func (l *Lock) overtaken(ctx context.Context) (bool, error) {
+	if l == nil || !l.released.Load() {
+		return false, nil
+	}
+	ours := l.Record()
+	stored, err := l.records.Cluster.Get(ctx, cluster.ConfigMaps, ours.Namespace, ours.object.Name())
+	if err != nil || stored == nil {
+		return true, err
+	}
+	current, err := parseRecord(stored)
+	return stored.ResourceVersion() != ours.object.ResourceVersion() && current.lock().Holder != l.holder, err
 }
 
 // Release stores a last edit of the record and gives up the lock.
 func (l *Lock) Release(ctx context.Context, edit func(Record) Record) error {
 	l.stop()
+	l.released.Store(true)
 	return l.write(cluster.Urgent(ctx), true, func(record Record) Record { return edit(record).annotated(annotationLock, "") })
 }
 

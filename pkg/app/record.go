@@ -94,6 +94,8 @@ type Record struct {
 	object *resource.Object
 	// superseded are copies that an interrupted rename left behind.
 	superseded []*resource.Object
+	// writer is the lock under which this run has stored the record, if it has.
+	writer *Lock
 }
 
 // NewRecord returns the record of an app that does not exist yet.

@@ -132,17 +132,27 @@ func (s Records) removeAll(ctx context.Context, configMaps []*resource.Object) e
 	return parallel.Each(configMaps, cluster.MaxInFlight, func(_ int, obj *resource.Object) error { return s.remove(ctx, obj) })
 }
 
-// Put stores an object that only the holder of the app's lock writes. Expected says that it probably exists.
-func Put(ctx context.Context, client Cluster, api cluster.API, obj *resource.Object, expected bool) (stored *resource.Object, err error) {
-	if !expected {
-		stored, err = client.Create(ctx, api, obj, cluster.Store)
-		if !apierrors.IsAlreadyExists(err) {
-			return stored, err
-		}
+// Put stores an object that is kept beside a record, in place of the previous one, which may be nil.
+// A run's closing writes go beside the release of its lock, so one may come late. It then finds another
+// version than it expects, and gives way if a later run has begun.
+func (s Records) Put(ctx context.Context, record Record, api cluster.API, obj, previous *resource.Object) (*resource.Object, error) {
+	stored, err := s.createOrUpdate(ctx, api, obj, previous)
+	vanished := previous != nil && apierrors.IsNotFound(err)
+	if !vanished && !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) {
+		return stored, err
 	}
-	stored, err = client.Update(ctx, api, obj, cluster.Store)
-	if apierrors.IsNotFound(err) {
-		return client.Create(ctx, api, obj, cluster.Store)
+	if overtaken, err := record.writer.overtaken(ctx); overtaken || err != nil {
+		return obj, err
 	}
-	return stored, err
+	if vanished {
+		return s.Cluster.Create(ctx, api, obj, cluster.Store)
+	}
+	return s.Cluster.Update(ctx, api, obj, cluster.Store)
+}
+
+func (s Records) createOrUpdate(ctx context.Context, api cluster.API, obj, previous *resource.Object) (*resource.Object, error) {
+	if previous == nil {
+		return s.Cluster.Create(ctx, api, obj, cluster.Store)
+	}
+	return s.Cluster.Update(ctx, api, obj.With(previous.ResourceVersion(), "metadata", "resourceVersion"), cluster.Store)
 }

@@ -51,7 +51,9 @@ type Recording interface {
 	NamespaceGoing()
 	// Finish records the run's result and releases the lock. Its error includes the run's.
 	Finish(context.Context, Ending) (Recorded, error)
-	// Remove deletes all that is stored of an app whose resources are gone.
+	// RemoveHistory comes before Remove, as nothing else would collect those entries. Finish puts them back.
+	RemoveHistory(context.Context) error
+	// Remove deletes the rest of what is stored of an app whose resources are gone.
 	Remove(context.Context, Ending) (Recorded, error)
 }
 
@@ -60,8 +62,6 @@ type Opening struct {
 	// Description is the change's line in the history, where it is entered only if KeepInHistory.
 	Description   string
 	KeepInHistory bool
-	// Removing says that the change is to end with Remove, which can then be prepared beside it.
-	Removing bool
 	// Usage covers all that the app has or that the run may create.
 	Usage live.Usage
 	// Stored is the inventory that the plan was made with, and Current what the app holds until the run changes it.
@@ -92,7 +92,7 @@ type Ending struct {
 	Publisher Publisher
 	// RolledBack says that the run failed, and that what it had changed was put back.
 	RolledBack bool
-	// Beside, if set, runs beside the closing writes, while the lock is still held.
+	// Beside, if set, runs beside the closing writes. Like those, it may only use Put, or delete.
 	Beside func(context.Context, Record)
 }
 

@@ -58,6 +58,8 @@ type Client struct {
 	hasExecPlugin bool
 	// clockOffset is the server's time minus ours. It is nil until the first reply.
 	clockOffset atomic.Pointer[time.Duration]
+	// roundTrip is the shortest time in which a reply has come, or zero.
+	roundTrip   atomic.Int64
 	warned      sync.Map
 	waitNotices rate.Sometimes
 }

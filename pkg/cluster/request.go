@@ -138,6 +138,7 @@ func (c *Client) open(ctx context.Context, r *request) (io.ReadCloser, error) {
 		return nil, err
 	}
 	c.recordClock(response)
+	c.recordRoundTrip(time.Since(start))
 	if r.method != http.MethodGet {
 		c.reportWarnings(response)
 	}
@@ -158,6 +159,16 @@ func (c *Client) recordClock(response *http.Response) {
 	}
 	c.clockOffset.Store(&offset)
 }
+
+// recordRoundTrip may lose one of two replies that come at once, which the next ones make up for.
+func (c *Client) recordRoundTrip(took time.Duration) {
+	if shortest := c.RoundTrip(); shortest == 0 || took < shortest {
+		c.roundTrip.Store(int64(took))
+	}
+}
+
+// RoundTrip returns the shortest time in which the server has answered, or zero if it has not yet.
+func (c *Client) RoundTrip() time.Duration { return time.Duration(c.roundTrip.Load()) }
 
 func (c *Client) reportWarnings(response *http.Response) {
 	if c.options.OnWarning == nil {

@@ -16,6 +16,7 @@ import (
 	"github.com/davit-deploy/davit/pkg/input"
 	"github.com/davit-deploy/davit/pkg/live"
 	"github.com/davit-deploy/davit/pkg/mask"
+	"github.com/davit-deploy/davit/pkg/parallel"
 	"github.com/davit-deploy/davit/pkg/plan"
 	"github.com/davit-deploy/davit/pkg/prepare"
 	"github.com/davit-deploy/davit/pkg/resource"
@@ -52,6 +53,8 @@ func (d deleter) plan(ctx context.Context) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	record := found.Store.Record()
+	prefetched := d.client.contentsBeside(record, found.Catalog).Prefetch(ctx, record.Usage().Namespaces)
 	snapshot, err := d.read(ctx, found)
 	if err != nil {
 		return nil, err
@@ -60,7 +63,7 @@ func (d deleter) plan(ctx context.Context) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	read := reading{input: input.Input{Config: config.Default()}, snapshot: snapshot, warnings: closedNamespaces(snapshot, givenUp)}
+	read := reading{input: input.Input{Config: config.Default()}, snapshot: snapshot, warnings: closedNamespaces(snapshot, givenUp), prefetched: prefetched}
 	label, _ := found.Store.Label() // any selector can be deleted by
 	request := &plan.Request{Deleting: true, Stamps: d.stamps, Owners: owners, Labeller: prepare.Labeller{Config: read.input.Config, App: label}}
 	request.DeleteCopies = snapshot.Original != nil
@@ -121,7 +124,10 @@ func (d deleter) apply(ctx context.Context, r *run) (*Result, error) {
 	}
 	execution := r.execute(ctx, recording)
 	if execution.err == nil && !p.Partial {
-		execution.err = d.verifyGone(ctx, p)
+		execution.err = parallel.All(
+			func() error { return d.verifyGone(ctx, p) },
+			func() error { return recording.RemoveHistory(r.bookkeeping) },
+		)
 	}
 
 	stopped := context.Cause(ctx)
@@ -155,7 +161,6 @@ func (d deleter) begin(ctx context.Context, r *run) (app.Recording, error) {
 	}
 	opening := r.opening()
 	opening.Description = "delete"
-	opening.Removing = !r.plan.Partial
 	return store.Begin(ctx, opening)
 }
 

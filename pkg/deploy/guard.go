@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/davit-deploy/davit/pkg/app"
+	"github.com/davit-deploy/davit/pkg/cluster"
 	"github.com/davit-deploy/davit/pkg/guard"
 	"github.com/davit-deploy/davit/pkg/live"
 	"github.com/davit-deploy/davit/pkg/parallel"
@@ -61,11 +63,19 @@ func (p *Plan) guardRequest() guard.Request {
 	return request
 }
 
-// contents spares the guard a second list of the app's own Secrets and ConfigMaps, which can be many.
 func (p *Plan) contents() live.Contents {
-	contents := live.Contents{Cluster: p.client.cluster, Catalog: p.snapshot.Kinds.Catalog}
-	record := p.snapshot.Store.Record()
-	if !record.Stored() || p.snapshot.Labelled.PerNamespace {
+	if p.snapshot.Labelled.PerNamespace {
+		return live.Contents{Cluster: p.client.cluster, Catalog: p.snapshot.Kinds.Catalog, Prefetched: p.prefetched}
+	}
+	contents := p.client.contentsBeside(p.snapshot.Store.Record(), p.snapshot.Kinds.Catalog)
+	contents.Prefetched = p.prefetched
+	return contents
+}
+
+// contentsBeside spares the guard a second list of an app's own Secrets and ConfigMaps, which can be many.
+func (c *Client) contentsBeside(record app.Record, catalog *cluster.Catalog) live.Contents {
+	contents := live.Contents{Cluster: c.cluster, Catalog: catalog}
+	if !record.Stored() {
 		return contents
 	}
 	contents.AppLabel = record.Label()

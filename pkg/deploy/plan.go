@@ -54,6 +54,8 @@ type reading struct {
 	// namespaceUID is known only for a new app.
 	namespaceUID string
 	warnings     []string
+	// prefetched are the guard's first lists, which a delete knows from the record.
+	prefetched live.PrefetchedContents
 }
 
 // newPlan hands what a workflow has read to the planner, and has the result checked and guarded.

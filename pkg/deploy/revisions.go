@@ -107,7 +107,9 @@ func (r *run) endRevision(ctx context.Context, done execution) {
 // as an account that kapp is content with may not write Secrets.
 type closingStep = func(context.Context, app.Record)
 
+// closeRevision first lets the earlier steps end, as those may delete, which takes the lock.
 func (r *run) closeRevision(done execution) closingStep {
+	_ = r.revisions.Close() // the last step fails in the same way
 	return func(ctx context.Context, _ app.Record) {
 		r.endRevision(ctx, done)
 		if err := r.revisions.Close(); err != nil && r.historyLimit() > 0 {

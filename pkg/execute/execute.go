@@ -31,6 +31,7 @@ type Cluster interface {
 	PatchMetadata(ctx context.Context, api cluster.API, obj *resource.Object, metadata resource.Tree, mode cluster.WriteMode) (*resource.Object, error)
 	Delete(ctx context.Context, api cluster.API, obj *resource.Object, mode cluster.WriteMode) (*resource.Object, error)
 	DeleteOrphaning(ctx context.Context, api cluster.API, obj *resource.Object, mode cluster.WriteMode) (*resource.Object, error)
+	RoundTrip() time.Duration
 }
 
 // App is what an Executor needs to know of the app that it works on.

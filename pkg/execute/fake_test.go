@@ -39,6 +39,8 @@ type fakeCluster struct {
 	watchers []func(cluster.WatchEvent)
 }
 
+func (*fakeCluster) RoundTrip() time.Duration { return 0 }
+
 func (f *fakeCluster) store(obj *resource.Object) *resource.Object {
 	f.mu.Lock()
 	f.version++

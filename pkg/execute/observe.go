@@ -29,18 +29,37 @@ func (w *watch) covers(t *task) bool {
 // follow keeps track of a task's object: by one watch for its whole kind where that is possible,
 // and otherwise by polling.
 func (s *scheduler) follow(t *task) {
-	query, key := s.queryFor(t)
-	switch w := s.watches[key]; {
-	case !s.App.Belongs(t.outcome.Object) || !query.API.Supports("watch") || w != nil && w.ended:
+	if !s.App.Belongs(t.outcome.Object) || !s.watchKind(t) {
 		t.wait.source = fromPolling
-	case w == nil:
-		_, since := s.App.Scope(t.subject.GroupKind(), t.subject.Namespace())
-		s.watches[key] = &watch{query: query}
-		s.startWatch(s.watches[key], since)
 	}
 	if t.wait.source != fromWatch {
 		s.poll(t, t.backoff.Next())
 	}
+}
+
+// watchAhead opens the watch beside the write if a wait is likely to follow, which saves a round trip.
+func (s *scheduler) watchAhead(t *task) {
+	lingers := t.subject.GroupKind() == resource.Namespace || t.subject.GroupKind() == resource.CRD || len(t.subject.Finalizers()) > 0
+	if t.change.Wait == plan.WaitDelete && lingers || t.change.Wait == plan.WaitReconcile && s.Judge.TakesTime(t.subject) {
+		// A kind that comes with this run may not be served for a moment yet.
+		if _, served := s.App.API(t.subject); served {
+			s.watchKind(t)
+		}
+	}
+}
+
+// watchKind starts the watch that covers a task's object, unless it has been. It reports whether that watch runs.
+func (s *scheduler) watchKind(t *task) bool {
+	query, key := s.queryFor(t)
+	if !query.API.Supports("watch") {
+		return false
+	}
+	if s.watches[key] == nil {
+		_, since := s.App.Scope(t.subject.GroupKind(), t.subject.Namespace())
+		s.watches[key] = &watch{query: query}
+		s.startWatch(s.watches[key], since)
+	}
+	return !s.watches[key].ended
 }
 
 // queryFor returns the query that finds a task's object among the app's others of its kind.

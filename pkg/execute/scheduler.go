@@ -246,6 +246,7 @@ func (s *scheduler) dispatch() {
 		if t.retryErr == nil {
 			s.lastWrite = time.Now()
 		}
+		s.watchAhead(t)
 		go s.write(t)
 	}
 }

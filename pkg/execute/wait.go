@@ -198,7 +198,10 @@ func (s *scheduler) finish(t *task) {
 	s.setState(t, finished)
 	s.lastProgress = t.since
 	s.order.Done(t.index)
-	if wasRetried := !t.retryingSince.IsZero(); t.wait.lasted || wasRetried && t.change.Wait != plan.WaitNoop {
+	// A wait that is shorter than a round trip leaves others no more time than any write does.
+	waited := t.wait.lasted && t.since.Sub(t.wait.started) > s.Cluster.RoundTrip()
+	wasRetried := !t.retryingSince.IsZero() && t.change.Wait != plan.WaitNoop
+	if waited || wasRetried {
 		s.verification.noteWait(t)
 	}
 	if t.subject.IsWorkload() {

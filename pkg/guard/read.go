@@ -195,22 +195,37 @@ func (f *findings) nextQueries(request Request, destructive []Change) []Query {
 			namespaces[obj.Namespace()] = true
 		}
 	}
-	for _, kind := range searchedKinds {
-		// Only a cluster-scoped object can own another.
-		if f.namespaced[kind] || namespaces[wholeCluster] {
-			f.searched[kind] = true
-			for namespace := range namespaces {
-				r.need(kind, namespace)
-			}
-		}
-	}
+	r.needSearchedKinds(slices.Collect(maps.Keys(namespaces)))
 	going := f.cascade(deleted, nil, anyOwner)
 	for _, obj := range going {
 		r.needContents(obj)
 	}
 	r.needRelatives(deleted)
 	r.needOwners(slices.Concat(going, slices.DeleteFunc(slices.Clone(request.Live), isDisposable)))
+	return r.sorted()
+}
 
+// FirstQueries returns the lists with which a check of deletions in these namespaces begins.
+func FirstQueries(cluster Cluster, namespaces []string) []Query {
+	f := &findings{namespaced: cluster.Kinds(), searched: map[resource.GroupKind]bool{}}
+	r := round{findings: f, queries: map[resource.GroupKind]*Query{}}
+	r.needSearchedKinds(namespaces)
+	return r.sorted()
+}
+
+func (r round) needSearchedKinds(namespaces []string) {
+	for _, kind := range searchedKinds {
+		// Only a cluster-scoped object can own another.
+		if r.namespaced[kind] || slices.Contains(namespaces, wholeCluster) {
+			r.searched[kind] = true
+			for _, namespace := range namespaces {
+				r.need(kind, namespace)
+			}
+		}
+	}
+}
+
+func (r round) sorted() []Query {
 	var queries []Query
 	for _, kind := range slices.SortedFunc(maps.Keys(r.queries), resource.GroupKind.Compare) {
 		query := *r.queries[kind]

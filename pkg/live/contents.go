@@ -9,6 +9,7 @@ import (
 
 	"github.com/davit-deploy/davit/pkg/cluster"
 	"github.com/davit-deploy/davit/pkg/guard"
+	"github.com/davit-deploy/davit/pkg/parallel"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
@@ -19,6 +20,45 @@ type Contents struct {
 	// Listed has kinds of which the caller has all objects with AppLabel, so that they need not be sent again.
 	Listed   []resource.GroupKind
 	AppLabel resource.Label
+	// Prefetched answers the queries that it has.
+	Prefetched PrefetchedContents
+}
+
+// PrefetchedContents are lists that run in the background.
+type PrefetchedContents map[contentsKey]func() (contentsReply, error)
+
+type contentsKey struct {
+	kind               resource.GroupKind
+	namespaces, labels string
+	whole              bool
+}
+
+type contentsReply struct {
+	objects  []*resource.Object
+	failures map[string]error
+}
+
+// Prefetch starts the lists with which the guard begins to check deletions in these namespaces.
+func (c Contents) Prefetch(ctx context.Context, namespaces []string) PrefetchedContents {
+	started := PrefetchedContents{}
+	for _, query := range guard.FirstQueries(c, namespaces) {
+		started[c.key(query)] = parallel.Start(func() (contentsReply, error) {
+			objects, failures := c.list(ctx, query)
+			return contentsReply{objects, failures}, nil
+		})
+	}
+	return started
+}
+
+func (c Contents) key(query guard.Query) contentsKey {
+	return contentsKey{kind: query.Kind, namespaces: strings.Join(query.Namespaces, ","), labels: c.labels(query), whole: query.Whole}
+}
+
+func (c Contents) labels(query guard.Query) string {
+	if slices.Contains(c.Listed, query.Kind) {
+		return c.AppLabel.Key + "!=" + c.AppLabel.Value
+	}
+	return ""
 }
 
 // Kinds implements guard.Cluster.
@@ -40,10 +80,16 @@ const fewNamespaces = 3
 
 // List implements guard.Cluster.
 func (c Contents) List(ctx context.Context, query guard.Query) ([]*resource.Object, map[string]error) {
-	request := cluster.Query{API: c.api(query), MetadataOnly: !query.Whole}
-	if slices.Contains(c.Listed, query.Kind) {
-		request.Labels = c.AppLabel.Key + "!=" + c.AppLabel.Value
+	if await := c.Prefetched[c.key(query)]; await != nil {
+		if reply, panicked := await(); panicked == nil {
+			return reply.objects, reply.failures
+		}
 	}
+	return c.list(ctx, query)
+}
+
+func (c Contents) list(ctx context.Context, query guard.Query) ([]*resource.Object, map[string]error) {
+	request := cluster.Query{API: c.api(query), MetadataOnly: !query.Whole, Labels: c.labels(query)}
 	scope := Scope{PerNamespace: len(query.Namespaces) <= fewNamespaces, Concurrency: cluster.MaxInFlight / 8}
 	if query.Namespaces != nil {
 		scope.Namespaces = func() []string { return query.Namespaces }

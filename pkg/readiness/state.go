@@ -4,6 +4,7 @@ package readiness
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -105,6 +106,12 @@ func (j Judge) ownState(obj *resource.Object, c Context) State {
 		return customState(obj)
 	}
 	return j.builtInState(obj, c)
+}
+
+// TakesTime reports whether an object like this one is seldom ready when its write returns.
+func (j Judge) TakesTime(obj *resource.Object) bool {
+	hasRule := slices.ContainsFunc(j.Rules, func(rule config.WaitRule) bool { return rule.Matches(obj) })
+	return hasRule || reconciledByKappController(obj) || len(ChildKinds(obj)) > 0 || obj.GroupKind() == resource.CRD
 }
 
 func (j Judge) builtInState(obj *resource.Object, c Context) State {

@@ -181,7 +181,7 @@ func (s Store) Write(ctx context.Context, record app.Record, archive Archive, pr
 			continue
 		}
 		writes = append(writes, func() (err error) {
-			written[i], err = app.Put(ctx, s.Cluster, secrets, secret, existing != nil)
+			written[i], err = app.Records{Cluster: s.Cluster}.Put(ctx, record, secrets, secret, existing)
 			return err
 		})
 	}
