@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -87,4 +88,47 @@ func TestScriptsEndWithTheirContext(t *testing.T) {
 	verdict, err := runScript(script)
 	require.NoError(t, err)
 	assert.True(t, verdict.Done)
+}
+
+func TestScriptsRunSideBySideOnceThereIsWork(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4))
+	cfg := compile(t, `waitRules: [ytt: {funcContractV1: {resource.star: "def is_done(r):\nwhile hasattr(r, 'endless'):\nx = 1\nend\nreturn {'done': True}\nend"}}]`)
+	_, share := cfg.scripts.nextShare()
+	require.EqualValues(t, maxScriptMemory, share, "a Config starts with one process")
+	cfg.scripts.worked = time.Hour
+	_, share = cfg.scripts.nextShare()
+	require.EqualValues(t, maxScriptMemory/4, share)
+
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	defer cfg.BindScripts(ctx)()
+	script := cfg.WaitRules[0].Script
+	endless := make(chan error)
+	go func() {
+		_, err := script.Run(resource.Tree{"endless": true}, time.Time{}, time.Time{})
+		endless <- err
+	}()
+	require.Eventually(t, func() bool { return len(scriptProcesses.slots) == 1 }, time.Minute, time.Millisecond)
+	verdict, err := runScript(script)
+	require.NoError(t, err)
+	assert.True(t, verdict.Done)
+	cancel()
+	assert.ErrorIs(t, <-endless, context.Canceled, "it was still running")
+}
+
+func TestAScriptThatOutgrowsItsShareOfMemoryRunsAgainAlone(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(8))
+	script := scriptOf(t, "def is_done(r):\ns = 'x' * r.size\nfor i in range(2000000):\nx = i\nend\nreturn {'done': len(s) > 0}\nend")
+	runner := script.script.runner
+	runner.worked = time.Hour
+	verdict, err := script.Run(resource.Tree{"size": int64(2 * minScriptMemory)}, time.Time{}, time.Time{})
+	require.NoError(t, err)
+	assert.True(t, verdict.Done)
+	_, share := runner.nextShare()
+	assert.EqualValues(t, maxScriptMemory, share)
+
+	runner.outgrewShare = false
+	_, err = script.Run(resource.Tree{"size": int64(2 * maxScriptMemory)}, time.Time{}, time.Time{})
+	require.ErrorIs(t, err, ErrScriptAborted)
+	assert.ErrorContains(t, err, "more than 256 MiB of memory")
 }

@@ -3,10 +3,12 @@ package config
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
+	"runtime"
 	"strings"
 	"sync"
 	"time"
@@ -14,10 +16,10 @@ import (
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
-const (
-	maxScriptProcesses    = 4
-	scriptProcessIdleTime = 5 * time.Second
-)
+const scriptProcessIdleTime = 5 * time.Second
+
+// maxScriptProcesses leaves room for other Configs beside an endless script, even on one core.
+var maxScriptProcesses = max(4, runtime.GOMAXPROCS(0))
 
 // scriptProcesses run the scripts of all Configs. They are child processes because ytt's interpreter
 // cannot be interrupted or limited, and can overflow the stack, which Go cannot recover from.
@@ -32,7 +34,7 @@ type scriptPool struct {
 	idleTimer *time.Timer
 }
 
-func (p *scriptPool) call(ctx context.Context, request []byte) (resource.Tree, error) {
+func (p *scriptPool) call(ctx context.Context, request scriptRequest) (resource.Tree, error) {
 	select {
 	case p.slots <- struct{}{}:
 		defer func() { <-p.slots }()
@@ -110,28 +112,47 @@ func startScriptProcess() (*scriptProcess, error) {
 }
 
 // call sends a request and returns the reply. After an error, the process has ended.
-func (p *scriptProcess) call(ctx context.Context, request []byte) (resource.Tree, error) {
+func (p *scriptProcess) call(ctx context.Context, request scriptRequest) (resource.Tree, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	go p.watchMemory(ctx, cancel)
+	go p.watchMemory(ctx, request.memory, cancel)
 	cancelKill := context.AfterFunc(ctx, func() { _ = p.cmd.Process.Kill() })
-	_, _ = p.requests.Write(request) // if this fails, so does the read
-	reply, err := p.replies.Object("", "")
+	reply, err := p.exchange(request)
 	killed := !cancelKill()
 	if killed {
 		_ = p.stop()
 		return nil, context.Cause(ctx)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%w: %s", ErrScriptAborted, p.stopAndExplain())
+		return nil, fmt.Errorf("%w: %w", ErrScriptAborted, p.stopAndExplain())
 	}
-	return reply.Tree(), nil
+	return reply, nil
+}
+
+// exchange sends a request, and then each withheld field that the script reads, until it has the reply.
+func (p *scriptProcess) exchange(request scriptRequest) (resource.Tree, error) {
+	objects, withheld := withholdLargeFields(request.objects)
+	message := resource.JSON(resource.Tree{
+		"file": request.file, "source": request.source, "memory": request.memory, "objects": objects, "withheld": withheld,
+	})
+	for {
+		_, _ = p.requests.Write(message) // if this fails, so does the read
+		reply, err := p.replies.Object("", "")
+		if err != nil {
+			return nil, err
+		}
+		wanted := resource.Strings(reply.Tree(), "wanted")
+		if len(wanted) == 0 {
+			return reply.Tree(), nil
+		}
+		message = withheldMessage(request.objects, wanted)
+	}
 }
 
 // watchMemory backs up the process's own check, which stands still while the garbage collector
 // waits for one huge copy to end. It needs Linux's /proc.
-func (p *scriptProcess) watchMemory(ctx context.Context, abort func(error)) {
-	const maxResident = maxScriptMemory * 3 / 2 // the heap is not all that a process holds
+func (p *scriptProcess) watchMemory(ctx context.Context, maxHeap int64, abort func(error)) {
+	maxResident := maxHeap + maxScriptMemory/2 // the heap is not all that a process holds
 	ticker := time.NewTicker(scriptCheckInterval)
 	defer ticker.Stop()
 	for {
@@ -145,8 +166,8 @@ func (p *scriptProcess) watchMemory(ctx context.Context, abort func(error)) {
 		if _, err := fmt.Sscan(string(statm), &pages, &residentPages); err != nil {
 			return
 		}
-		if residentPages*os.Getpagesize() > maxResident {
-			abort(fmt.Errorf("%w: %s", ErrScriptAborted, tooMuchMemory()))
+		if int64(residentPages*os.Getpagesize()) > maxResident {
+			abort(fmt.Errorf("%w: %w", ErrScriptAborted, errScriptMemory))
 		}
 	}
 }
@@ -157,16 +178,16 @@ func (p *scriptProcess) stop() error {
 }
 
 // stopAndExplain says why the process gave no reply.
-func (p *scriptProcess) stopAndExplain() string {
-	exit := p.stop()
+func (p *scriptProcess) stopAndExplain() error {
+	_ = p.stop() // ProcessState says how it ended
 	firstLine, _, _ := strings.Cut(p.stderr.String(), "\n")
 	switch {
 	case strings.Contains(firstLine, "goroutine stack exceeds"):
-		return "its calls or values are nested too deeply (hint: Does a function call itself without end, or a list or map hold itself?)"
-	case strings.Contains(firstLine, "out of memory"):
-		return tooMuchMemory()
+		return errors.New("its calls or values are nested too deeply (hint: Does a function call itself without end, or a list or map hold itself?)")
+	case strings.Contains(firstLine, "out of memory"), firstLine == errScriptMemory.Error():
+		return errScriptMemory
 	case firstLine != "":
-		return firstLine
+		return errors.New(firstLine)
 	}
-	return fmt.Sprintf("its process ended (%v)", exit)
+	return fmt.Errorf("its process ended (%s)", p.cmd.ProcessState)
 }

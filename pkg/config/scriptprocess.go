@@ -11,8 +11,6 @@ import (
 	"syscall"
 	"time"
 
-	"carvel.dev/ytt/pkg/template"
-
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
@@ -39,39 +37,49 @@ func init() {
 	}
 }
 
-// serveScripts answers each JSON request on stdin with one reply on stdout. It never returns.
+// serveScripts answers each request on stdin with one reply on stdout. It never returns.
 func serveScripts() {
 	signal.Ignore(os.Interrupt, syscall.SIGTERM, syscall.SIGHUP) // the parent decides what they mean
 	runtime.GOMAXPROCS(2)                                        // one for the script, one for enforceLimits
 	debug.SetMaxStack(maxScriptStack)
-	debug.SetMemoryLimit(maxScriptMemory * 3 / 4) // so that garbage is collected before it counts
+	debug.SetGCPercent(400) // little outlives a run, so the default would collect every few runs
 
-	requests := make(chan resource.Tree)
-	go readRequests(requests)
+	messages := make(chan resource.Tree)
+	go readMessages(messages)
+	ask := func(path any) any {
+		send(resource.JSON(resource.Tree{"wanted": path}))
+		return (<-messages)["value"]
+	}
 	compiled := compiledScripts{}
-	for request := range requests {
+	for request := range messages {
+		memory := resource.Int(request, "memory")
+		debug.SetMemoryLimit(memory * 3 / 4) // so that garbage is collected before it counts
 		done := make(chan struct{})
-		go enforceLimits(done)
-		reply := compiled.reply(request)
+		go enforceLimits(memory, done)
+		reply := compiled.reply(request, ask)
 		close(done)
-		_, _ = os.Stdout.Write(reply) // without a parent, readRequests ends the process
+		send(reply)
 	}
 }
 
-// readRequests ends the process as soon as the parent has gone, even in the middle of a script.
-func readRequests(requests chan<- resource.Tree) {
+func send(message []byte) {
+	_, _ = os.Stdout.Write(message) // without a parent, readMessages ends the process
+}
+
+// readMessages ends the process as soon as the parent has gone, even in the middle of a script.
+func readMessages(messages chan<- resource.Tree) {
 	decoder := resource.NewStreamDecoder(os.Stdin)
 	for {
-		request, err := decoder.Object("", "")
+		message, err := decoder.Object("", "")
 		if err != nil {
 			abort("its input could not be read")
 		}
-		requests <- request.Tree()
+		messages <- message.Tree()
 	}
 }
 
 // enforceLimits counts ticks and not the clock, so that time spent suspended is not held against a script.
-func enforceLimits(done <-chan struct{}) {
+func enforceLimits(memory int64, done <-chan struct{}) {
 	ticker := time.NewTicker(scriptCheckInterval)
 	defer ticker.Stop()
 	heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
@@ -82,16 +90,14 @@ func enforceLimits(done <-chan struct{}) {
 		case <-ticker.C:
 		}
 		metrics.Read(heap)
-		if heap[0].Value.Uint64() > maxScriptMemory {
-			abort(tooMuchMemory())
+		if heap[0].Value.Uint64() > uint64(memory) {
+			abort(errScriptMemory.Error())
 		}
 	}
 	abort(fmt.Sprintf("it ran for more than %s", maxScriptTime))
 }
 
-func tooMuchMemory() string {
-	return fmt.Sprintf("it used more than %d MiB of memory", maxScriptMemory>>20)
-}
+var errScriptMemory = fmt.Errorf("it used more than %d MiB of memory", maxScriptMemory>>20)
 
 func abort(reason string) {
 	fmt.Fprintln(os.Stderr, reason)
@@ -101,11 +107,16 @@ func abort(reason string) {
 // maxCompiledScripts keeps the cache of a long-lived process from using up the scripts' memory.
 const maxCompiledScripts = 64
 
-// compiledScripts caches templates by file name and source.
-type compiledScripts map[[2]string]*template.CompiledTemplate
+// evaluator runs a compiled script on objects by name.
+type evaluator func(objects resource.Tree) (any, error)
 
-func (c compiledScripts) reply(request resource.Tree) []byte {
-	result, err := recovering(func() (any, error) { return c.run(request) })
+var compilers = map[string]func(source string) (evaluator, error){overlayFile: compileOverlay, waitScriptFile: compileWaitScript}
+
+// compiledScripts caches scripts by file name and source.
+type compiledScripts map[[2]string]evaluator
+
+func (c compiledScripts) reply(request resource.Tree, ask func(path any) any) []byte {
+	result, err := recovering(func() (any, error) { return c.run(request, ask) })
 	reply := resource.Tree{"result": result}
 	if err != nil {
 		reply = resource.Tree{"error": shortTraceback(err)}
@@ -117,41 +128,29 @@ func (c compiledScripts) reply(request resource.Tree) []byte {
 	return encoded
 }
 
-func (c compiledScripts) run(request resource.Tree) (any, error) {
+func (c compiledScripts) run(request resource.Tree, ask func(path any) any) (any, error) {
 	file := resource.String(request, "file")
 	source := resource.String(request, "source")
-	language := scriptLanguages[file]
 	key := [2]string{file, source}
 	if c[key] == nil {
 		if len(c) == maxCompiledScripts {
 			clear(c)
 		}
-		compiled, err := language.compile(source)
+		compiled, err := compilers[file](source)
 		if err != nil {
-			return nil, err
-		}
-		if err := checkSyntax(file, compiled); err != nil {
 			return nil, err
 		}
 		c[key] = compiled
 	}
-	values, given := request["values"].(resource.Tree)
-	if !given {
+	objects := resource.Map(request, "objects")
+	if len(objects) == 0 {
 		return nil, nil
 	}
-	result, err := language.evaluate(yttRun{compiled: c[key], values: values})
+	result, err := c[key](askForWithheld(objects, resource.List(request, "withheld"), ask))
 	if err != nil {
 		return nil, err
 	}
 	return fromYtt(result, 0)
-}
-
-var scriptLanguages = map[string]struct {
-	compile  func(source string) (*template.CompiledTemplate, error)
-	evaluate func(yttRun) (any, error)
-}{
-	overlayFile:    {compileOverlay, evaluateOverlay},
-	waitScriptFile: {compileWaitScript, evaluateWaitScript},
 }
 
 // shortTraceback keeps the start of an error: ytt adds two lines for every call that led to it.

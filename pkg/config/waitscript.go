@@ -22,7 +22,7 @@ func (s *WaitScript) Run(obj resource.Tree, start, now time.Time) (Verdict, erro
 	values := resource.Clone(obj)
 	values["startTime"] = start.Unix()
 	values["currentTime"] = now.Unix()
-	result, err := s.script.run(values)
+	result, err := s.script.run(resource.Tree{"resource": values})
 	if err != nil {
 		return Verdict{}, err
 	}
@@ -44,14 +44,18 @@ func verdictOf(result any) (Verdict, error) {
 	return verdict, doc.err
 }
 
-func compileWaitScript(source string) (*template.CompiledTemplate, error) {
+func compileWaitScript(source string) (evaluator, error) {
 	instructions := template.NewInstructionSet()
-	code := template.NewCodeFromBytes([]byte(source), instructions)
-	return template.NewCompiledTemplate(waitScriptFile, code, instructions, template.NewNodes(), nil), nil
+	p, err := newProgram(waitScriptFile, template.NewCodeFromBytes([]byte(source), instructions), instructions, nil)
+	if err != nil {
+		return nil, err
+	}
+	return func(objects resource.Tree) (any, error) { return evaluateWaitScript(p, objects["resource"]) }, nil
 }
 
-func evaluateWaitScript(run yttRun) (any, error) {
-	globals, _, err := run.compiled.Eval(run.thread(), run)
+func evaluateWaitScript(p *program, obj any) (any, error) {
+	loaded := &modules{template: p.source, values: toStarlark(obj)}
+	globals, err := p.run(loaded.thread(), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -59,9 +63,9 @@ func evaluateWaitScript(run yttRun) (any, error) {
 	if !found {
 		return nil, errors.New("expected " + waitScriptFile + " to define is_done(resource)")
 	}
-	result, err := starlark.Call(run.thread(), isDone, starlark.Tuple{asStruct(run.values)}, nil)
+	result, err := starlark.Call(loaded.thread(), isDone, starlark.Tuple{toStarlark(obj)}, nil)
 	if err != nil {
-		return nil, template.NewCompiledTemplateMultiError(err, run)
+		return nil, p.withLines(err)
 	}
 	return core.NewStarlarkValue(result).AsGoValue()
 }

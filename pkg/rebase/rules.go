@@ -3,6 +3,8 @@ package rebase
 import (
 	"fmt"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/davit-deploy/davit/pkg/config"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
@@ -75,14 +77,21 @@ func ApplyRule(rule *config.RebaseRule, current *resource.Object, sources Source
 	return current.WithTree(tree), nil
 }
 
-// applyOverlay shows the overlay all of the live object's metadata, as kapp does. What it copies of
-// the bookkeeping and of managedFields is not sent.
+// davitBookkeeping is hidden from overlays. They are written for kapp, and some, such as
+// kapp-controller's for repositories, take an annotation that they do not know for a conflict.
+var davitBookkeeping = []string{resource.AnnotationOriginalHash, resource.AnnotationMaskRules, resource.AnnotationCreatedFor}
+
+// applyOverlay shows the overlay the live object's metadata as kapp does. What it copies of the
+// bookkeeping and of managedFields is not sent.
 func applyOverlay(overlay *config.Overlay, current *resource.Object, sources Sources) (*resource.Object, error) {
 	existing := sources.Live
 	if annotations := sources.Stored.Annotations(); annotations != nil {
+		for _, name := range davitBookkeeping {
+			annotations = resource.Without(annotations, name)
+		}
 		existing = existing.With(annotations, "metadata", "annotations")
 	}
-	if managers := sources.Stored.Managers(); managers != nil {
+	if managers := jsontext.Value(sources.Stored.ManagedFields()); len(managers) > 0 {
 		existing = existing.With(managers, "metadata", "managedFields")
 		current = current.With(managers, "metadata", "managedFields")
 	}

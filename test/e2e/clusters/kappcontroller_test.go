@@ -102,7 +102,8 @@ func TestKappControllerKillsADeploy(t *testing.T) {
 	assert.False(t, h.Exists("deployment/web"))
 }
 
-// Two repositories may hold the same package. The second leaves it to the first by a rebase rule.
+// Two repositories may hold the same package. The second leaves it to the first by a rebase rule,
+// to which any annotation that kapp would not have added is a conflict.
 func TestKappControllerSharesAPackageBetweenRepositories(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t)
@@ -121,6 +122,8 @@ rebaseRules:
         #@ load("@ytt:overlay", "overlay")
         #@ key = "kapp.k14s.io/app"
         #@ if data.values.existing.metadata.labels[key] != data.values.new.metadata.labels[key]:
+        #@ added = [name for name in data.values.existing.metadata.annotations if name not in data.values.new.metadata.annotations]
+        #@ added == ["kapp.k14s.io/identity"] or fail("the packages differ in", added)
         #@overlay/match by=overlay.all
         ---
         metadata:
