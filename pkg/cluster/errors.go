@@ -160,3 +160,9 @@ type describedError struct {
 
 func (e *describedError) Error() string { return e.text }
 func (e *describedError) Unwrap() error { return e.cause }
+
+// ConversionFailed reports whether the server could not convert a custom resource to the version that was asked for.
+func ConversionFailed(err error) bool {
+	status, _ := Status(err)
+	return strings.Contains(status.Message, "conversion webhook for")
+}

@@ -52,7 +52,7 @@ func (c *Client) retry(ctx context.Context, r *request, attempt func() error) er
 		}
 		again := c.shouldRetry(r, &state, err)
 		if !again && time.Since(state.firstFailure) <= faultTimeout {
-			again = webhookRemedied(ctx, err) || quotaRemedied(ctx, r, err)
+			again = remedied(ctx, r, err)
 		}
 		if !again {
 			return err

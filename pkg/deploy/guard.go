@@ -48,7 +48,7 @@ func (p *Plan) checkDeletions(ctx context.Context, contents live.Contents, reque
 	if err != nil || p.request.Group == nil || !request.DeletesNamespaceOrCRD() && !report.TouchesOtherApps() {
 		return report, err
 	}
-	others, err := p.groupInput(ctx)
+	others, err := p.client.groupReader(p.request, p.reading).OtherInputs(ctx)
 	if err != nil {
 		return nil, err
 	}

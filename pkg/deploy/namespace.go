@@ -109,7 +109,7 @@ func (d deployer) createNamespace(ctx context.Context, r *run) error {
 	// Once the namespace is on its way, the record has to follow, or nothing would account for it.
 	ctx, cancel := app.WithGracePeriod(ctx)
 	defer cancel()
-	err := r.executor.CreateHome(ctx, changes[at], r.plan.App.Name)
+	err := r.executor.CreateAppNamespace(ctx, changes[at], r.plan.App.Name)
 	if apierrors.IsAlreadyExists(err) && !d.request.SkipLookup {
 		return app.ErrStale
 	}

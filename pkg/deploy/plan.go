@@ -8,6 +8,7 @@ import (
 
 	"github.com/davit-deploy/davit/pkg/app"
 	"github.com/davit-deploy/davit/pkg/diff"
+	"github.com/davit-deploy/davit/pkg/group"
 	"github.com/davit-deploy/davit/pkg/input"
 	"github.com/davit-deploy/davit/pkg/inspect"
 	"github.com/davit-deploy/davit/pkg/live"
@@ -85,11 +86,14 @@ func (c *Client) newPlan(ctx context.Context, w workflow, request Request, read 
 
 func (c *Client) build(ctx context.Context, w workflow, request Request, read reading, planning *plan.Request) (*Plan, error) {
 	in := read.input
-	group, versions, err := groupReader{client: c, request: request, snapshot: read.snapshot, input: in.Objects}.read(ctx)
-	if err != nil {
-		return nil, err
+	if request.Group != nil && !request.Patch {
+		others, versions, err := c.groupReader(request, read).Read(ctx)
+		if err != nil {
+			return nil, err
+		}
+		planning.Group = others
+		read.snapshot.Named = slices.Concat(read.snapshot.Named, versions)
 	}
-	read.snapshot.Named = slices.Concat(read.snapshot.Named, versions)
 	snapshot := read.snapshot
 	masker, err := app.NewMasker(snapshot.Store, in.Config)
 	if err != nil {
@@ -102,7 +106,6 @@ func (c *Client) build(ctx context.Context, w workflow, request Request, read re
 	planning.Labelled = snapshot.Labelled.Objects
 	planning.Belongs = snapshot.Labelled.Matches
 	planning.Named = snapshot.Named
-	planning.Group = group
 	planning.Fingerprints = snapshot.Inventory.Fingerprints
 	planning.VersionsInUse = snapshot.VersionsInUse()
 	planning.HookState = snapshot.Store.Record().Hooks()
@@ -139,6 +142,17 @@ func (c *Client) appsByLabel(ctx context.Context, namespace string) map[resource
 		apps[record.Label()] = fmt.Sprintf("'%s' namespace: %s", record.Name, record.Namespace)
 	}
 	return apps
+}
+
+func (c *Client) groupReader(request Request, read reading) group.Reader {
+	return group.Reader{
+		Group:        request.Group,
+		Cluster:      c.cluster,
+		AppNamespace: c.apps.Resolve(request.App).Namespace,
+		Namespace:    request.Placement.Namespace,
+		Snapshot:     read.snapshot,
+		Input:        read.input.Objects,
+	}
 }
 
 func (c *Client) getter(kinds live.Kinds) live.Getter {

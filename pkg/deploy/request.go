@@ -88,3 +88,11 @@ func (r Request) sources() input.Sources {
 func (r Request) selected(objects []*resource.Object) []*resource.Object {
 	return slices.DeleteFunc(slices.Clone(objects), func(obj *resource.Object) bool { return !r.Filter.Matches(obj) })
 }
+
+// previewed returns what a dry run takes for deployed.
+func (r Request) previewed() []*resource.Object {
+	if r.Group == nil || !r.DryRun {
+		return nil
+	}
+	return r.Group.Previewed
+}

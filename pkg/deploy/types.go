@@ -2,6 +2,7 @@ package deploy
 
 import (
 	"github.com/davit-deploy/davit/pkg/app"
+	"github.com/davit-deploy/davit/pkg/group"
 	"github.com/davit-deploy/davit/pkg/inspect"
 	"github.com/davit-deploy/davit/pkg/live"
 	"github.com/davit-deploy/davit/pkg/logs"
@@ -17,6 +18,8 @@ type (
 	App = app.ID
 	// Chart is a Helm chart with its values.
 	Chart = source.Chart
+	// Group is several apps that are deployed as one.
+	Group = group.Group
 	// ReadOptions say how an app's resources are searched for.
 	ReadOptions = live.Options
 

@@ -40,7 +40,7 @@ func (p *Plan) checkFields(ctx context.Context) (validate.Findings, error) {
 	if p.request.Group == nil || err == nil && len(findings.Notes) == 0 {
 		return findings, err
 	}
-	others, groupErr := p.groupInput(ctx)
+	others, groupErr := p.client.groupReader(p.request, p.reading).OtherInputs(ctx)
 	if groupErr != nil {
 		return findings, err // the other app's own deploy reports what is wrong with its input
 	}

@@ -103,7 +103,7 @@ type Executor struct {
 	Emit func(Event)
 
 	coming prerequisites
-	// appNamespace is the change that CreateHome has carried out, if any.
+	// appNamespace is the change that CreateAppNamespace has carried out, if any.
 	appNamespace        *plan.RawChange
 	appNamespaceOutcome Outcome
 }
@@ -127,9 +127,9 @@ func (e Executor) Run(ctx, permit context.Context) ([]Outcome, error) {
 	return outcomes, err
 }
 
-// CreateHome creates the namespace that is to hold the app's record. It is called before Run,
-// because the record has to be written first, and Run then takes the change as applied.
-func (e *Executor) CreateHome(ctx context.Context, change *plan.RawChange, appName string) error {
+// CreateAppNamespace creates the namespace that is to hold the app's record.
+// It comes before Run, as the record has to be written first. Run then takes the change as applied.
+func (e *Executor) CreateAppNamespace(ctx context.Context, change *plan.RawChange, appName string) error {
 	w := &writer{Executor: e, change: change, subject: change.Input, createdFor: appName}
 	if err := w.apply(ctx); err != nil {
 		return fmt.Errorf("%s: %w", change, err)

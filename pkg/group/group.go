@@ -1,4 +1,5 @@
-package deploy
+// Package group reads what a plan needs to know of the other apps of its group.
+package group
 
 import (
 	"cmp"
@@ -34,29 +35,20 @@ type Group struct {
 	Taken map[resource.Key]bool
 }
 
-// previewed returns what a dry run takes for deployed.
-func (r Request) previewed() []*resource.Object {
-	if r.Group == nil || !r.DryRun {
-		return nil
-	}
-	return r.Group.Previewed
+// Reader reads the group of one app.
+type Reader struct {
+	Group   *Group
+	Cluster *cluster.Client
+	// AppNamespace holds the records, and Namespace is the default of the app's own input.
+	AppNamespace, Namespace string
+	// Snapshot and Input are the app's.
+	Snapshot app.Snapshot
+	Input    []*resource.Object
 }
 
-// groupReader reads what a plan needs to know of the other apps of its group.
-type groupReader struct {
-	client   *Client
-	request  Request
-	snapshot app.Snapshot
-	input    []*resource.Object
-}
-
-func (p *Plan) groupInput(ctx context.Context) ([]*resource.Object, error) {
-	return groupReader{client: p.client, request: p.request, snapshot: p.snapshot, input: p.input.Objects}.otherInputs(ctx)
-}
-
-// otherInputs returns what the group's other apps deploy.
-func (g groupReader) otherInputs(ctx context.Context) ([]*resource.Object, error) {
-	group := g.request.Group
+// OtherInputs returns what the group's other apps deploy.
+func (g Reader) OtherInputs(ctx context.Context) ([]*resource.Object, error) {
+	group := g.Group
 	inputs, err := parallel.Map(group.Inputs, func(path string) ([]*resource.Object, error) {
 		in, err := input.Sources{Files: []string{path}, AllowEmpty: true}.Read(ctx)
 		return in.Objects, err
@@ -64,42 +56,39 @@ func (g groupReader) otherInputs(ctx context.Context) ([]*resource.Object, error
 	if err != nil {
 		return nil, err
 	}
-	kinds := live.NewKinds(g.snapshot.Kinds.Catalog, slices.Concat(g.input, slices.Concat(inputs...)))
+	kinds := live.NewKinds(g.Snapshot.Kinds.Catalog, slices.Concat(g.Input, slices.Concat(inputs...)))
 	// An operator that is still to be deployed may bring a kind.
 	scopes := func(apiVersion, kind string) (bool, bool) {
 		namespaced, known := kinds.Namespaced(apiVersion, kind)
 		return namespaced || !known, true
 	}
 	placement := group.Placement
-	placement.Namespace = cmp.Or(placement.Namespace, g.request.Placement.Namespace, g.client.Namespace())
+	placement.Namespace = cmp.Or(placement.Namespace, g.Namespace, g.Cluster.Namespace())
 	placed, err := parallel.Map(inputs, func(objects []*resource.Object) ([]*resource.Object, error) {
 		return placement.Place(objects, scopes)
 	})
 	return slices.Concat(placed...), err
 }
 
-// read returns the group, and the versions that other apps hold of the input's versioned resources.
+// Read returns the group, and the versions that other apps hold of the input's versioned resources.
 // It reads nothing unless an object may be leaving the app or joining it.
-func (g groupReader) read(ctx context.Context) (group plan.Group, versions []*resource.Object, err error) {
-	if g.request.Group == nil || g.request.Patch {
-		return plan.Group{}, nil, nil
-	}
-	group.Taken = g.request.Group.Taken
-	unversioned := plan.WithoutVersions(g.input, g.snapshot.Labelled.Objects)
+func (g Reader) Read(ctx context.Context) (group plan.Group, versions []*resource.Object, err error) {
+	group.Taken = g.Group.Taken
+	unversioned := plan.WithoutVersions(g.Input, g.Snapshot.Labelled.Objects)
 	inAnApp := func(obj *resource.Object) bool {
 		_, labelled := obj.Label(resource.LabelApp)
 		return labelled
 	}
-	if len(unversioned) > 0 || slices.ContainsFunc(g.snapshot.Named, inAnApp) {
+	if len(unversioned) > 0 || slices.ContainsFunc(g.Snapshot.Named, inAnApp) {
 		group.Labels, err = g.labels(ctx)
 		if err != nil {
 			return plan.Group{}, nil, err
 		}
 	}
-	if len(group.Labels) == 0 && !plan.HasUnnamed(g.input, g.snapshot.Labelled.Objects) {
+	if len(group.Labels) == 0 && !plan.HasUnnamed(g.Input, g.Snapshot.Labelled.Objects) {
 		return group, nil, nil
 	}
-	group.Input, err = g.otherInputs(ctx)
+	group.Input, err = g.OtherInputs(ctx)
 	if err != nil || len(group.Labels) == 0 {
 		return group, nil, err
 	}
@@ -108,12 +97,12 @@ func (g groupReader) read(ctx context.Context) (group plan.Group, versions []*re
 }
 
 // labels returns the label values of the group's apps.
-func (g groupReader) labels(ctx context.Context) (map[string]bool, error) {
-	if g.request.Group.Name == "" {
+func (g Reader) labels(ctx context.Context) (map[string]bool, error) {
+	if g.Group.Name == "" {
 		return nil, nil
 	}
-	member := resource.Label{Key: resource.LabelAppGroup, Value: g.request.Group.Name}
-	records, _, err := g.client.apps.Records().List(ctx, g.client.apps.Resolve(g.request.App).Namespace, member.String())
+	member := resource.Label{Key: resource.LabelAppGroup, Value: g.Group.Name}
+	records, _, err := app.Records{Cluster: g.Cluster}.List(ctx, g.AppNamespace, member.String())
 	if err != nil {
 		return nil, fmt.Errorf("Listing apps: %w", err)
 	}
@@ -125,13 +114,13 @@ func (g groupReader) labels(ctx context.Context) (map[string]bool, error) {
 }
 
 // versions finds versioned resources by label, as their numbers are not known.
-func (g groupReader) versions(ctx context.Context, inputs []*resource.Object, labels map[string]bool) ([]*resource.Object, error) {
+func (g Reader) versions(ctx context.Context, inputs []*resource.Object, labels map[string]bool) ([]*resource.Object, error) {
 	selector := fmt.Sprintf("%s in (%s)", resource.LabelApp, strings.Join(resource.SortedKeys(labels), ","))
 	wanted := map[resource.Key]bool{}
 	var queries []cluster.Query
 	for _, obj := range inputs {
 		wanted[obj.Key()] = true
-		api, served := g.snapshot.Kinds.API(obj.Ref())
+		api, served := g.Snapshot.Kinds.API(obj.Ref())
 		listed := func(query cluster.Query) bool {
 			return query.API.APIVersion == api.APIVersion && query.API.Kind == api.Kind && query.Namespace == obj.Namespace()
 		}
@@ -141,7 +130,7 @@ func (g groupReader) versions(ctx context.Context, inputs []*resource.Object, la
 	}
 	lists := make([][]*resource.Object, len(queries))
 	err := parallel.Each(queries, cluster.MaxInFlight, func(i int, query cluster.Query) error {
-		list, err := g.client.cluster.List(ctx, query)
+		list, err := g.Cluster.List(ctx, query)
 		if err != nil {
 			return fmt.Errorf("Listing the versions of %s resources: %w", query.API.Kind, err)
 		}
@@ -149,7 +138,7 @@ func (g groupReader) versions(ctx context.Context, inputs []*resource.Object, la
 		return nil
 	})
 	named := map[resource.Key]bool{}
-	for _, obj := range g.snapshot.Named {
+	for _, obj := range g.Snapshot.Named {
 		named[obj.Key()] = true
 	}
 	return slices.DeleteFunc(slices.Concat(lists...), func(obj *resource.Object) bool {
