@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 
@@ -50,4 +51,13 @@ func TestTableShowsMediansAndFailures(t *testing.T) {
 | noop | kapp | 6.000 | 1.00 | 90 | 18 | 1 | 3.0x |
 | noop | helm | failed | | | | | |
 `)
+}
+
+func TestOthersEditEveryObjectOfTheWorkload(t *testing.T) {
+	edited := map[string]bool{}
+	for _, e := range additions(3) {
+		assert.True(t, json.Valid([]byte(e.patch)), e.patch)
+		edited[e.path] = true
+	}
+	assert.Len(t, edited, strings.Count(twoRevisions(30)[before+"/app.yaml"], "---\n"))
 }

@@ -76,6 +76,9 @@ func (r runner) runSteps(ctx context.Context, cluster *stage, s scenario, t tool
 
 // runStep adds up the commands of a step.
 func (r runner) runStep(ctx context.Context, cluster *stage, t tool, s step) (total sample, err error) {
+	if s.edits != nil {
+		return total, cluster.edit(ctx, s.edits)
+	}
 	if s.byDavit {
 		t.program, err = filepath.Abs(r.davit)
 		if err != nil {

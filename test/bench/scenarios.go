@@ -30,6 +30,8 @@ type step struct {
 	args []string
 	// further are more command lines, whose time counts as the same step.
 	further [][]string
+	// edits are sent in place of a command.
+	edits []edit
 	// byDavit has davit run it, whichever tool is being timed.
 	byDavit bool
 	// needed steps run even if they are not chosen for timing.
@@ -44,7 +46,8 @@ func scenarios(scale float64) []scenario {
 		startUp(), longValue(scaled(20000)), formats(scaled(1000)), manyCRDs(scaled(300)), manyApps(scaled(1000)),
 		inventory(scaled(1000)), versioned(scaled(500)), changeGroups(scaled(500)), yttRules(scaled(1000)),
 		summary(scaled(1000)), appGroup(scaled(20)), toolsDiff(scaled(1000)), crowded(scaled(50000)), chartScenario(scaled(1000)),
-		statusOfAll(scaled(200)), rollback(scaled(1000)),
+		statusOfAll(scaled(200)), rollback(scaled(1000)), editedByOthers(scaled(1000)), manyNamespaces(scaled(100)),
+		repository(scaled(400)),
 	}
 }
 

@@ -69,6 +69,15 @@ func (c *stage) populate(ctx context.Context, others crowd) error {
 	return group.Wait()
 }
 
+func (c *stage) edit(ctx context.Context, edits []edit) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(32)
+	for _, e := range edits {
+		group.Go(func() error { return c.Edit(ctx, e.path, e.manager, e.patch) })
+	}
+	return group.Wait()
+}
+
 func (c *stage) delay(roundTrip time.Duration) (err error) {
 	if roundTrip == 0 {
 		return nil

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -83,11 +84,29 @@ func runJob(encoded string) error {
 	if state == nil {
 		return err
 	}
+	cpu, err := childrenCPU()
+	if err != nil {
+		return err
+	}
 	peakKB := float64(state.SysUsage().(*syscall.Rusage).Maxrss)
 	if runtime.GOOS == "darwin" { // which counts bytes
 		peakKB /= 1024
 	}
 	return json.NewEncoder(os.Stdout).Encode(sample{
-		Wall: wall.Seconds(), CPU: (state.UserTime() + state.SystemTime()).Seconds(), PeakMB: peakKB / 1024, Code: state.ExitCode(),
+		Wall: wall.Seconds(), CPU: cpu.Seconds(), PeakMB: peakKB / 1024, Code: state.ExitCode(),
 	})
+}
+
+// childrenCPU returns the processor time of the command and of the processes that it left to end by
+// themselves, as davit does those that run scripts. Only Linux hands such processes to the stopwatch.
+func childrenCPU() (time.Duration, error) {
+	for {
+		_, err := syscall.Wait4(-1, nil, 0, nil)
+		if err != nil && !errors.Is(err, syscall.EINTR) {
+			break // none is left
+		}
+	}
+	var usage syscall.Rusage
+	err := syscall.Getrusage(syscall.RUSAGE_CHILDREN, &usage)
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()), err
 }

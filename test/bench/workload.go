@@ -45,12 +45,14 @@ func (f files) write(dir string) error {
 func namespace(i int) string { return fmt.Sprintf("bench-%d", i%namespaces) }
 
 // service returns ten resources of the usual kinds. The revision shows in two of them.
-func service(i, revision int) string {
+func service(i, revision int) string { return serviceIn(namespace(i), i, revision) }
+
+func serviceIn(namespace string, i, revision int) string {
 	var text strings.Builder
 	err := serviceTemplate.Execute(&text, struct {
 		Name, Namespace string
 		Revision        int
-	}{fmt.Sprintf("service-%d", i), namespace(i), revision})
+	}{fmt.Sprintf("service-%d", i), namespace, revision})
 	if err != nil {
 		panic(err) // the template is fixed
 	}

@@ -110,17 +110,32 @@ func (s *Sandbox) Do(ctx context.Context, method, path, body string) ([]byte, er
 	return s.request(ctx, method, s.Server+path, body)
 }
 
+// Edit sends a strategic merge patch, given as JSON, in the name of a field manager.
+func (s *Sandbox) Edit(ctx context.Context, path, manager, patch string) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPatch, s.Server+path+"?fieldManager="+manager, strings.NewReader(patch))
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Content-Type", "application/strategic-merge-patch+json")
+	_, err = s.send(request)
+	return err
+}
+
 func (s *Sandbox) request(ctx context.Context, method, url, body string) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, method, url, strings.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
-	request.Header.Set("Authorization", "Bearer "+s.credentials.systemToken)
 	request.Header.Set("Content-Type", "application/yaml")
 	if method == http.MethodPatch {
 		request.Header.Set("Content-Type", "application/apply-patch+yaml")
 		request.URL.RawQuery = "fieldManager=sandbox&force=true"
 	}
+	return s.send(request)
+}
+
+func (s *Sandbox) send(request *http.Request) ([]byte, error) {
+	request.Header.Set("Authorization", "Bearer "+s.credentials.systemToken)
 	response, err := s.client.Do(request)
 	if err != nil {
 		return nil, err
@@ -128,7 +143,7 @@ func (s *Sandbox) request(ctx context.Context, method, url, body string) ([]byte
 	defer response.Body.Close()
 	reply, err := io.ReadAll(response.Body)
 	if err == nil && response.StatusCode >= http.StatusMultipleChoices {
-		err = fmt.Errorf("%s %s: %s: %s", method, request.URL.Path, response.Status, bytes.TrimSpace(reply))
+		err = fmt.Errorf("%s %s: %s: %s", request.Method, request.URL.Path, response.Status, bytes.TrimSpace(reply))
 	}
 	return reply, err
 }
