@@ -166,6 +166,7 @@ func decodeItems(decoder *resource.Decoder, api API) ([]*resource.Object, error)
 	if _, err := decoder.ReadToken(); err != nil {
 		return nil, err
 	}
+	decoder.Subtrees = new(resource.Subtrees)
 	var items []*resource.Object
 	for decoder.PeekKind() != ']' {
 		item, err := decoder.Object(api.APIVersion, api.Kind)

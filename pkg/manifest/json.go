@@ -16,11 +16,18 @@ type jsonReader struct {
 	data    []byte
 	// line is the line number at offset.
 	line, offset int
+	// scalars has recent nodes by their JSON. Equal items on one line share a node.
+	scalars map[string]*yaml.Node
+}
+
+// newJSONReader takes the number of the first line.
+func newJSONReader(data []byte, line int) *jsonReader {
+	return &jsonReader{decoder: new(jsontext.Decoder), data: data, line: line, scalars: map[string]*yaml.Node{}}
 }
 
 // jsonValues returns the values of a JSON stream; on an error, those before it.
 func (c *chunk) jsonValues() ([]*yaml.Node, error) {
-	reader := jsonReader{decoder: new(jsontext.Decoder), data: withoutStartMarker(c.data), line: 1}
+	reader := newJSONReader(withoutStartMarker(c.data), 1)
 	var roots []*yaml.Node
 	for {
 		start := len(reader.data) - len(bytes.TrimLeft(reader.data[reader.offset:], " \t\n"+byteOrderMark))
@@ -28,10 +35,7 @@ func (c *chunk) jsonValues() ([]*yaml.Node, error) {
 			return roots, nil
 		}
 		reader.advance(start)
-		reader.data = reader.data[start:]
-		reader.offset = 0
-		reader.decoder.Reset(bytes.NewBuffer(reader.data), jsontext.AllowDuplicateNames(true))
-		root, err := reader.node()
+		root, err := reader.value()
 		if err != nil {
 			if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 				reader.advance(int(syntax.ByteOffset))
@@ -54,12 +58,21 @@ func (r *jsonReader) advance(offset int) {
 	}
 }
 
+// value reads the value that starts at the offset.
+func (r *jsonReader) value() (*yaml.Node, error) {
+	r.data = r.data[r.offset:]
+	r.offset = 0
+	r.decoder.Reset(bytes.NewBuffer(r.data), jsontext.AllowDuplicateNames(true))
+	return r.node()
+}
+
 // node returns the next value, or nil at the end of an object or array.
 func (r *jsonReader) node() (*yaml.Node, error) {
 	token, err := r.decoder.ReadToken()
 	if err != nil {
 		return nil, err
 	}
+	start := r.offset
 	r.advance(int(r.decoder.InputOffset()))
 	switch token.Kind() {
 	case '}', ']':
@@ -68,10 +81,27 @@ func (r *jsonReader) node() (*yaml.Node, error) {
 		return r.children(&yaml.Node{Kind: yaml.MappingNode, Line: r.line})
 	case '[':
 		return r.children(&yaml.Node{Kind: yaml.SequenceNode, Line: r.line})
-	case '"':
-		return &yaml.Node{Kind: yaml.ScalarNode, Line: r.line, Value: token.String(), Style: yaml.DoubleQuotedStyle}, nil
 	}
-	return &yaml.Node{Kind: yaml.ScalarNode, Line: r.line, Value: token.String()}, nil
+	return r.scalar(token, r.data[start:r.offset]), nil
+}
+
+// scalar takes the token's text with the separator before it.
+func (r *jsonReader) scalar(token jsontext.Token, text []byte) *yaml.Node {
+	const maxLength, maxCount = 8, 16 << 10
+	if node := r.scalars[string(text)]; node != nil && node.Line == r.line {
+		return node
+	}
+	node := &yaml.Node{Kind: yaml.ScalarNode, Line: r.line, Value: token.String()}
+	if token.Kind() == '"' {
+		node.Style = yaml.DoubleQuotedStyle
+	}
+	if len(r.scalars) == maxCount {
+		clear(r.scalars)
+	}
+	if len(text) <= maxLength {
+		r.scalars[string(text)] = node
+	}
+	return node
 }
 
 func (r *jsonReader) children(parent *yaml.Node) (*yaml.Node, error) {

@@ -78,12 +78,13 @@ func parseChunks(ctx context.Context, chunks []*chunk) ([]chunkResult, error) {
 	var failed atomic.Bool
 	work := func() error {
 		scalars := map[string]any{}
+		subtrees := new(resource.Subtrees)
 		for !failed.Load() && ctx.Err() == nil {
 			i := int(started.Add(1)) - 1
 			if i >= len(chunks) {
 				break
 			}
-			builder := builder{chunk: chunks[i], aliasedSize: &aliasedSize, scalars: scalars}
+			builder := builder{chunk: chunks[i], aliasedSize: &aliasedSize, scalars: scalars, subtrees: subtrees}
 			results[i] = builder.build()
 			if results[i].err != nil {
 				failed.Store(true)

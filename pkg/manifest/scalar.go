@@ -49,9 +49,10 @@ func (b *builder) cachedScalar(text string) any {
 	value, found := b.scalars[text]
 	if !found {
 		value = plainScalar(text)
-		if len(b.scalars) < maxCount {
-			b.scalars[text] = value
+		if len(b.scalars) == maxCount {
+			clear(b.scalars)
 		}
+		b.scalars[text] = value
 	}
 	return value
 }

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -14,36 +15,55 @@ import (
 
 // documents yields the root node of each document, or an error as the last thing.
 func (c *chunk) documents() iter.Seq2[*yaml.Node, error] {
+	var jsonErr error
+	if startsLikeJSON(c.data) {
+		roots, err := c.jsonValues()
+		if err == nil {
+			return eachRoot(roots)
+		}
+		// This may be YAML's flow style. If YAML fails too, and a whole JSON value came first,
+		// the text is a JSON stream and the JSON error is the one that helps.
+		if len(roots) > 0 {
+			jsonErr = err
+		}
+	}
+	if roots, ok := c.withJSONLists(); ok {
+		return eachRoot(roots)
+	}
 	return func(yield func(*yaml.Node, error) bool) {
-		var jsonErr error
-		if startsLikeJSON(c.data) {
-			roots, err := c.jsonValues()
-			if err == nil {
-				for _, root := range roots {
-					if !yield(root, nil) {
-						return
-					}
-				}
+		for root, err := range yamlDocuments(c.data) {
+			if err != nil {
+				err = cmp.Or(jsonErr, c.syntaxError(err))
+			}
+			if !yield(root, err) {
 				return
 			}
-			// This may be YAML's flow style. If YAML fails too, and a whole JSON value came first,
-			// the text is a JSON stream and the JSON error is the one that helps.
-			if len(roots) > 0 {
-				jsonErr = err
+		}
+	}
+}
+
+func eachRoot(roots []*yaml.Node) iter.Seq2[*yaml.Node, error] {
+	return func(yield func(*yaml.Node, error) bool) {
+		for _, root := range roots {
+			if !yield(root, nil) {
+				return
 			}
 		}
-		decoder := yaml.NewDecoder(bytes.NewReader(withoutVersion(c.data)))
+	}
+}
+
+// yamlDocuments yields the root node of each document, or the library's error as the last thing.
+func yamlDocuments(data []byte) iter.Seq2[*yaml.Node, error] {
+	return func(yield func(*yaml.Node, error) bool) {
+		decoder := yaml.NewDecoder(bytes.NewReader(withoutVersion(data)))
 		for {
 			var document yaml.Node
 			err := decoder.Decode(&document)
-			switch {
-			case errors.Is(err, io.EOF):
+			if errors.Is(err, io.EOF) {
 				return
-			case err != nil && jsonErr != nil:
-				yield(nil, jsonErr)
-				return
-			case err != nil:
-				yield(nil, c.syntaxError(err))
+			}
+			if err != nil {
+				yield(nil, err)
 				return
 			}
 			if len(document.Content) > 0 && !yield(document.Content[0], nil) {

@@ -17,6 +17,7 @@ type builder struct {
 	// aliasedSize is the size that aliases have added to the whole input.
 	aliasedSize *atomic.Int64
 	scalars     map[string]any
+	subtrees    *resource.Subtrees
 
 	anchors map[*yaml.Node]anchored
 	// size and deepest measure what was built so far as if aliases were written out.
@@ -69,7 +70,7 @@ func (b *builder) content(node *yaml.Node, depth int) (any, error) {
 			}
 			list[i] = item
 		}
-		return list, nil
+		return b.subtrees.List(list), nil
 	case yaml.AliasNode:
 		return b.alias(node, depth)
 	default:
@@ -106,7 +107,7 @@ func isMergeKey(key *yaml.Node) bool {
 }
 
 func (b *builder) mapping(node *yaml.Node, depth int) (resource.Tree, error) {
-	tree := make(resource.Tree, len(node.Content)/2)
+	tree := b.subtrees.NewMap(len(node.Content) / 2)
 	// merged has the keys that a merge key set, which a written key is meant to replace.
 	var merged map[string]bool
 	for pair := range slices.Chunk(node.Content, 2) {
@@ -140,7 +141,7 @@ func (b *builder) mapping(node *yaml.Node, depth int) (resource.Tree, error) {
 		}
 		tree[key] = value
 	}
-	return tree, nil
+	return b.subtrees.Map(tree), nil
 }
 
 // merge lets the first of several maps win. As in kubectl, it also replaces keys written above it.

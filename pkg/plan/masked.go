@@ -51,7 +51,10 @@ func (c *RawChange) Masked(masker *mask.Masker) *Change {
 	masked := &Change{Op: c.Op, Wait: c.Wait, Strategy: c.Strategy, State: c.State, Verdict: c.Verdict, Hook: c.Hook, raw: func() *RawChange { return c }}
 	masked.Baseline = hide(c.Baseline)
 	masked.Target = hide(c.Target)
-	masked.Input = hide(c.Input)
+	masked.Input = masked.Target
+	if c.Input != c.Target {
+		masked.Input = hide(c.Input)
+	}
 	masked.Live = hide(c.Live)
 	masked.State.Message = masker.Scrub(c.State.Message)
 	return masked

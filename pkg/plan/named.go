@@ -16,7 +16,7 @@ func Unfound(input, labelled []*resource.Object) []resource.Ref {
 			hasVersions[base] = true
 		}
 	}
-	var refs []resource.Ref
+	refs := make([]resource.Ref, 0, max(0, len(input)-len(labelled)))
 	for _, obj := range input {
 		if obj.Name() == "" || !Managed(obj) && !obj.HasAnnotation(resource.AnnotationExists) {
 			continue

@@ -124,8 +124,8 @@ func (p *Plan) Same(other *Plan) bool {
 // Members returns what the app will consist of: the selected input, and the live objects that stay
 // as they are. Of a versioned resource it has only the version in use.
 func (p *Plan) Members() []*resource.Object {
-	var members []*resource.Object
-	planned := map[resource.Key]bool{}
+	members := make([]*resource.Object, 0, len(p.Declared))
+	planned := make(map[resource.Key]bool, len(p.Declared))
 	for _, change := range slices.Concat(p.Changes, p.Unchanged) {
 		planned[change.Object().Key()] = true
 		if change.Input != nil {

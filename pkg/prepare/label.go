@@ -20,18 +20,23 @@ type Labeller struct {
 // OwnershipLabels returns the labels that go on the object and on what it will create.
 func (l Labeller) OwnershipLabels(obj *resource.Object) resource.Tree {
 	labels := resource.Tree{}
+	l.addOwnershipLabels(labels, obj)
+	return labels
+}
+
+func (l Labeller) addOwnershipLabels(labels resource.Tree, obj *resource.Object) {
 	for key, value := range l.Config.AdditionalLabels {
 		labels[key] = value
 	}
 	labels[l.App.Key] = l.App.Value
 	labels[resource.LabelAssociation] = obj.Key().Association()
-	return labels
 }
 
 // Label applies the ownership rules, then the scoping rules.
 func (l Labeller) Label(obj *resource.Object) (*resource.Object, error) {
 	tree := obj.Tree()
-	labels := l.OwnershipLabels(obj)
+	labels := resource.Tree{} // made here, it stays on the stack
+	l.addOwnershipLabels(labels, obj)
 	var err error
 	for _, rule := range l.Config.OwnershipLabelRules {
 		if !rule.Matches(obj) {

@@ -15,6 +15,8 @@ type Decoder struct {
 	*jsontext.Decoder
 	// interned holds each short string once: a list repeats the same keys and values for every item.
 	interned map[string]any
+	// Subtrees, if set, makes the objects share their equal parts.
+	Subtrees *Subtrees
 	// managedFields belongs to the object being read.
 	managedFields []byte
 	scratch       []byte
@@ -65,7 +67,7 @@ func (d *Decoder) tree(role mapRole) (Tree, error) {
 	if _, err := d.ReadToken(); err != nil {
 		return nil, err
 	}
-	tree := Tree{}
+	tree := d.Subtrees.NewMap(0)
 	for d.PeekKind() != '}' {
 		name, err := d.text()
 		if err != nil {
@@ -93,9 +95,11 @@ func (d *Decoder) tree(role mapRole) (Tree, error) {
 func (d *Decoder) value() (any, error) {
 	switch d.PeekKind() {
 	case '{':
-		return d.tree(otherMap)
+		tree, err := d.tree(otherMap)
+		return d.Subtrees.Map(tree), err
 	case '[':
-		return d.list()
+		list, err := d.list()
+		return d.Subtrees.List(list), err
 	case '"':
 		return d.text()
 	}
@@ -152,9 +156,10 @@ func (d *Decoder) text() (any, error) {
 	}
 	fresh := string(text)
 	var value any = fresh
-	if len(d.interned) < maxInternedCount {
-		d.interned[fresh] = value
+	if len(d.interned) == maxInternedCount {
+		clear(d.interned)
 	}
+	d.interned[fresh] = value
 	return value, nil
 }
 
@@ -166,7 +171,7 @@ func AppendJSON(out []byte, value any) []byte {
 	switch value := value.(type) {
 	case Tree:
 		out = append(out, '{')
-		for i, key := range SortedKeys(value) {
+		for i, key := range SortedKeysIn(make([]string, 8), value) {
 			if i > 0 {
 				out = append(out, ',')
 			}

@@ -1,5 +1,7 @@
 package resource
 
+import "slices"
+
 // Labels shared with kapp.
 const (
 	LabelApp            = "kapp.k14s.io/app"
@@ -82,13 +84,14 @@ var bookkeeping = []string{
 // WithoutBookkeeping drops the annotations that a deploy adds for its own use. An annotations map
 // that held nothing else stays, empty.
 func (o *Object) WithoutBookkeeping() *Object {
-	annotations := o.Annotations()
-	kept := annotations
-	for _, name := range bookkeeping {
-		kept = Without(kept, name)
-	}
-	if len(kept) == len(annotations) {
+	if !slices.ContainsFunc(bookkeeping, o.HasAnnotation) {
 		return o
+	}
+	kept := Tree{}
+	for name, value := range o.Annotations() {
+		if !slices.Contains(bookkeeping, name) {
+			kept[name] = value
+		}
 	}
 	return o.With(kept, "metadata", "annotations")
 }

@@ -13,18 +13,24 @@ type Object struct {
 	tree       Tree
 	apiVersion string
 	key        Key
-	origin     Origin
+	// annotations is kept at hand, as every step of a plan asks for some.
+	annotations Tree
+	// origin is nil for a live object.
+	origin *Origin
 	// managedFields stays undecoded, as few runs need it and it is often half of the object.
 	managedFields []byte
 }
 
 // New wraps a tree, which must not be changed afterwards.
 func New(tree Tree, origin Origin) *Object {
-	return (&Object{origin: origin}).WithTree(tree)
+	return (&Object{origin: &origin}).WithTree(tree)
 }
 
 // WithTree returns an object with other content and the same origin.
 func (o *Object) WithTree(tree Tree) *Object {
+	if identical(tree, o.tree) {
+		return o
+	}
 	apiVersion := String(tree, "apiVersion")
 	group, _ := SplitAPIVersion(apiVersion)
 	metadata := Map(tree, "metadata")
@@ -36,6 +42,7 @@ func (o *Object) WithTree(tree Tree) *Object {
 			Namespace: String(metadata, "namespace"),
 			Name:      String(metadata, "name"),
 		},
+		annotations:   Map(metadata, "annotations"),
 		origin:        o.origin,
 		managedFields: o.managedFields,
 	}
@@ -64,7 +71,12 @@ func (o *Object) WithAnnotation(name, value string) *Object {
 func (o *Object) Tree() Tree { return o.tree }
 
 // Origin returns where the object was read, or the zero Origin for a live object.
-func (o *Object) Origin() Origin { return o.origin }
+func (o *Object) Origin() Origin {
+	if o.origin == nil {
+		return Origin{}
+	}
+	return *o.origin
+}
 
 // Managers decodes metadata.managedFields of a live object. It returns nil if there are none.
 func (o *Object) Managers() []any {
@@ -136,7 +148,7 @@ func (o *Object) Finalizers() []string { return Strings(o.tree, "metadata", "fin
 func (o *Object) Labels() Tree { return Map(o.tree, "metadata", "labels") }
 
 // Annotations returns metadata.annotations, which may be nil.
-func (o *Object) Annotations() Tree { return Map(o.tree, "metadata", "annotations") }
+func (o *Object) Annotations() Tree { return o.annotations }
 
 // Label returns a label's value and whether it is set.
 func (o *Object) Label(name string) (string, bool) { return textEntry(o.Labels(), name) }

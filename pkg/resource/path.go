@@ -156,10 +156,28 @@ type Edit func(field Path, value any) (replacement any, replace bool)
 
 // Update returns the tree with the values that the path selects edited, copying only what leads to them.
 func (p Path) Update(tree Tree, edit Edit) Tree {
+	if p.lacksLeadingKey(tree) {
+		return tree
+	}
 	if edited, changed := p.update(tree, make(Path, 0, len(p)), edit); changed {
 		tree, _ = edited.(Tree)
 	}
 	return tree
+}
+
+// lacksLeadingKey tells, without allocating, of most paths that select nothing.
+func (p Path) lacksLeadingKey(tree Tree) bool {
+	for _, part := range p {
+		if part.Type != PartKey {
+			break
+		}
+		child, found := tree[part.Key]
+		if !found {
+			return true
+		}
+		tree, _ = child.(Tree)
+	}
+	return false
 }
 
 func (p Path) update(value any, field Path, edit Edit) (any, bool) {

@@ -101,7 +101,15 @@ func Without(tree Tree, keys ...string) Tree {
 
 // SortedKeys returns a map's keys in byte order.
 func SortedKeys[V any](entries map[string]V) []string {
-	keys := slices.AppendSeq(make([]string, 0, len(entries)), maps.Keys(entries))
+	return SortedKeysIn(make([]string, 0, len(entries)), entries)
+}
+
+// SortedKeysIn is SortedKeys in a buffer, which a walk over many small maps can keep on its stack.
+func SortedKeysIn[V any](buffer []string, entries map[string]V) []string {
+	keys := slices.Grow(buffer[:0], len(entries))
+	for key := range entries {
+		keys = append(keys, key)
+	}
 	slices.Sort(keys)
 	return keys
 }
@@ -147,24 +155,40 @@ func Number(value float64) any {
 	return value
 }
 
-// MapLeaves returns value with each scalar replaced by what edit returns for it.
+// MapLeaves returns value with each scalar replaced by what edit returns for it. It copies only what
+// leads to a change.
 func MapLeaves(value any, edit func(leaf any) any) any {
-	switch value := value.(type) {
+	switch parent := value.(type) {
 	case Tree:
-		edited := make(Tree, len(value))
-		for key, child := range value {
-			edited[key] = MapLeaves(child, edit)
+		var edited Tree
+		for key, child := range parent {
+			if next := MapLeaves(child, edit); !identical(next, child) {
+				if edited == nil {
+					edited = Clone(parent)
+				}
+				edited[key] = next
+			}
 		}
-		return edited
+		if edited != nil {
+			return edited
+		}
 	case []any:
-		edited := make([]any, len(value))
-		for i, child := range value {
-			edited[i] = MapLeaves(child, edit)
+		var edited []any
+		for i, child := range parent {
+			if next := MapLeaves(child, edit); !identical(next, child) {
+				if edited == nil {
+					edited = slices.Clone(parent)
+				}
+				edited[i] = next
+			}
 		}
-		return edited
+		if edited != nil {
+			return edited
+		}
 	default:
 		return edit(value)
 	}
+	return value
 }
 
 // LabelSet lets a label selector read a map of a tree.

@@ -23,6 +23,25 @@ func FromValue(value any, origin Origin) (*Object, error) {
 
 // Unstructured returns a copy of the object that the caller may change.
 func (o *Object) Unstructured() *unstructured.Unstructured {
-	tree, _ := MapLeaves(o.tree, func(leaf any) any { return leaf }).(Tree)
+	tree, _ := deepCopy(o.tree).(Tree)
 	return &unstructured.Unstructured{Object: tree}
+}
+
+// deepCopy, unlike apimachinery's, does not panic on a value such as an int in a caller's own tree.
+func deepCopy(value any) any {
+	switch value := value.(type) {
+	case Tree:
+		copied := make(Tree, len(value))
+		for key, child := range value {
+			copied[key] = deepCopy(child)
+		}
+		return copied
+	case []any:
+		copied := make([]any, len(value))
+		for i, child := range value {
+			copied[i] = deepCopy(child)
+		}
+		return copied
+	}
+	return value
 }

@@ -75,7 +75,7 @@ func (c *checker) resolve(schema *node) *node {
 }
 
 func (c *checker) checkMap(schema *node, tree resource.Tree, path resource.Path) {
-	for _, key := range resource.SortedKeys(tree) {
+	for _, key := range resource.SortedKeysIn(make([]string, 8), tree) {
 		value := tree[key]
 		field := append(path, resource.KeyPart(key)) //nolint:gocritic // the path is a stack, cloned when it is kept
 		property, declared := schema.Properties[key]

@@ -45,7 +45,7 @@ func checkAnnotations(p *plan.Plan, versions newestVersions) (Findings, error) {
 	var findings Findings
 	var mistakes []string
 	meant := suggestions{}
-	seen := map[resource.Key]bool{}
+	seen := make(map[resource.Key]bool, len(p.Declared))
 	for _, change := range slices.Concat(p.Changes, p.Unchanged) {
 		input := change.Input
 		if input == nil || seen[input.Key()] {

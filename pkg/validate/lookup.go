@@ -62,7 +62,7 @@ func NeedingSchemas(p *plan.Plan) []*resource.Object {
 
 // deployedBy returns the inputs that the cluster will match once the plan is applied.
 func deployedBy(p *plan.Plan) []*resource.Object {
-	var inputs []*resource.Object
+	inputs := make([]*resource.Object, 0, len(p.Declared))
 	for _, change := range slices.Concat(p.Changes, p.Unchanged) {
 		if change.Input != nil && change.Strategy != plan.Skip {
 			inputs = append(inputs, change.Input)

@@ -1,0 +1,82 @@
+package resource
+
+import (
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.yaml.in/yaml/v2"
+)
+
+var (
+	ordinaryPieces = []string{"a", "b", "Z", "name", "app.kubernetes.io/", "-", ".", "_", " ", "word word word word word word "}
+	awkwardPieces  = []string{
+		"0", "1", "10", "007", "1e3", "0x1F", "1:30", "2001-01-01", "y", "No", "null", "true", "FALSE", "off", "~", "<<", "=", "---", "...",
+		"\n", "\n", "\n", "\t", "\r", "\x00", "\x7f", "é", "\u2028", "\xff", ":", "#", "'", `"`, `\`, "*", "&", "!", "|", ">", "%", "@", "?", ",",
+		"[", "]", "{", "}", "/", strings.Repeat("k", 63),
+	}
+)
+
+func randomText(random *rand.Rand) string {
+	var text strings.Builder
+	for range random.IntN(5) {
+		pieces := ordinaryPieces
+		if random.IntN(4) == 0 {
+			pieces = awkwardPieces
+		}
+		text.WriteString(pieces[random.IntN(len(pieces))])
+	}
+	return text.String()
+}
+
+func randomValue(random *rand.Rand, depth int) any {
+	switch choice := random.IntN(10); {
+	case depth > 0 && choice < 4:
+		tree := Tree{}
+		for range random.IntN(4) {
+			tree[randomText(random)] = randomValue(random, depth-1)
+		}
+		return tree
+	case depth > 0 && choice < 6:
+		list := []any{}
+		for range random.IntN(3) {
+			list = append(list, randomValue(random, depth-1))
+		}
+		return list
+	case choice == 9:
+		return []any{nil, true, false, int64(-7), 0.5, Tree(nil), []any(nil)}[random.IntN(7)]
+	}
+	return randomText(random)
+}
+
+func TestYAMLIsThatOfTheLibrary(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	direct := 0
+	for range 20000 {
+		value := Tree{"key": randomValue(random, 4)}
+		w := yamlWriter{}
+		if !w.collection(value, 0) {
+			continue
+		}
+		direct++
+		want, err := yaml.Marshal(value)
+		require.NoError(t, err)
+		require.Equal(t, string(want), string(w.out), "%#v", value)
+	}
+	assert.Greater(t, direct, 10000, "documents that did not need the library")
+}
+
+func TestYAMLLeavesTheUnusualToTheLibrary(t *testing.T) {
+	text, err := YAML(Tree{"a10": 0.5, "a9": "é", "b": strings.Repeat("word ", 18) + "end"})
+	require.NoError(t, err)
+	assert.Equal(t, "a9: é\na10: 0.5\nb: "+strings.Repeat("word ", 15)+"word\n  word word end\n", string(text))
+}
+
+func TestYAMLAllocatesNothingForEachValue(t *testing.T) {
+	value := Tree{"spec": Tree{"values": slices.Repeat([]any{int64(0), Tree{"name": "web", "cpu": "100m"}}, 5000)}}
+	allocations := testing.AllocsPerRun(1, func() { _, _ = YAML(value) })
+	assert.Less(t, allocations, 100.0)
+}
