@@ -1,11 +1,7 @@
 package mask
 
 import (
-	"cmp"
 	"encoding/base64"
-	"maps"
-	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -33,8 +29,10 @@ func (m *Masker) Scrub(text string) string {
 		return ""
 	}
 	m.mu.Lock()
-	if m.scrubber == nil {
-		m.scrubber = newScrubber(m.secrets())
+	if m.scrubber == nil || len(text) > m.scrubber.longestText {
+		const usualText = 16 << 10
+		longestText := max(usualText, 4*len(text))
+		m.scrubber = newScrubber(m.secrets(longestText), longestText)
 	}
 	scrubber := m.scrubber
 	m.mu.Unlock()
@@ -57,14 +55,14 @@ type scrubbedError struct {
 func (e *scrubbedError) Error() string { return e.text }
 func (e *scrubbedError) Unwrap() error { return e.cause }
 
-// secrets returns every spelling of every masked value.
-func (m *Masker) secrets() map[string]bool {
+// secrets returns every spelling of every masked value that a text of this length can hold.
+func (m *Masker) secrets(longestText int) map[string]bool {
 	secrets := map[string]bool{}
 	for _, obj := range m.objects {
 		m.Fields(obj).withStrayFields(obj).replace(obj.Tree(), func(value any) string {
 			resource.MapLeaves(value, func(leaf any) any {
-				addSpellings(secrets, leaf, isSecret(obj))
-				return nil
+				addSpellings(secrets, leaf, isSecret(obj), longestText)
+				return leaf
 			})
 			return ""
 		})
@@ -78,7 +76,7 @@ func (m *Masker) secrets() map[string]bool {
 	return secrets
 }
 
-func addSpellings(secrets map[string]bool, leaf any, mayBeEncoded bool) {
+func addSpellings(secrets map[string]bool, leaf any, mayBeEncoded bool, longestText int) {
 	var values []string
 	switch leaf := leaf.(type) {
 	case string:
@@ -90,16 +88,12 @@ func addSpellings(secrets map[string]bool, leaf any, mayBeEncoded bool) {
 		values = append(values, string(resource.JSON(leaf)))
 	}
 	for _, value := range values {
-		goQuoted := strconv.Quote(value)
-		jsonQuoted := string(resource.JSON(value))
-		for _, spelling := range []string{
-			strings.TrimSpace(value),
-			base64.StdEncoding.EncodeToString([]byte(value)),
-			goQuoted[1 : len(goQuoted)-1],
-			jsonQuoted[1 : len(jsonQuoted)-1],
-			htmlSafeJSON.Replace(jsonQuoted[1 : len(jsonQuoted)-1]),
-		} {
-			secrets[spelling] = true
+		secrets[strings.TrimSpace(value)] = true
+		// Encoding never shortens a value.
+		if len(value) <= longestText {
+			for _, spelling := range encodings(value) {
+				secrets[spelling] = true
+			}
 		}
 		// Logs are read line by line.
 		for line := range strings.Lines(value) {
@@ -111,64 +105,15 @@ func addSpellings(secrets map[string]bool, leaf any, mayBeEncoded bool) {
 	}
 }
 
+func encodings(value string) []string {
+	goQuoted := strconv.Quote(value)
+	jsonQuoted := string(resource.JSON(value))
+	return []string{
+		base64.StdEncoding.EncodeToString([]byte(value)),
+		goQuoted[1 : len(goQuoted)-1],
+		jsonQuoted[1 : len(jsonQuoted)-1],
+		htmlSafeJSON.Replace(jsonQuoted[1 : len(jsonQuoted)-1]),
+	}
+}
+
 var htmlSafeJSON = strings.NewReplacer("<", `\u003c`, ">", `\u003e`, "&", `\u0026`)
-
-// A value of distinctiveLength is hidden wherever it occurs. Shorter ones occur in other words by
-// chance, so they are hidden as whole words, and below wordLength only where they stand in quotes.
-const (
-	distinctiveLength = 8
-	wordLength        = 4
-)
-
-type scrubber struct {
-	distinctive *strings.Replacer
-	short       *regexp.Regexp
-}
-
-func newScrubber(secrets map[string]bool) *scrubber {
-	var pairs, words []string
-	longestFirst := func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) }
-	for _, secret := range slices.SortedFunc(maps.Keys(secrets), longestFirst) {
-		switch {
-		case len(secret) >= distinctiveLength:
-			pairs = append(pairs, secret, Placeholder)
-		case len(secret) >= wordLength && strings.ToValidUTF8(secret, "") == secret:
-			words = append(words, regexp.QuoteMeta(secret))
-		default:
-			pairs = append(pairs, `"`+secret+`"`, `"`+Placeholder+`"`)
-		}
-	}
-	s := &scrubber{distinctive: strings.NewReplacer(pairs...)}
-	if len(words) > 0 {
-		s.short = regexp.MustCompile(strings.Join(words, "|"))
-	}
-	return s
-}
-
-func (s *scrubber) scrub(text string) string {
-	text = s.distinctive.Replace(text)
-	if s.short == nil {
-		return text
-	}
-	var out strings.Builder
-	done := 0
-	for _, match := range s.short.FindAllStringIndex(text, -1) {
-		if !continuesWord(text, match[0]-1, -1) && !continuesWord(text, match[1], 1) {
-			out.WriteString(text[done:match[0]] + Placeholder)
-			done = match[1]
-		}
-	}
-	return out.String() + text[done:]
-}
-
-// continuesWord reports whether a word, or a dotted or hyphenated name, goes on at this position.
-func continuesWord(text string, at, direction int) bool {
-	if at >= 0 && at < len(text) && (text[at] == '.' || text[at] == '-') {
-		at += direction
-	}
-	if at < 0 || at >= len(text) {
-		return false
-	}
-	c := text[at]
-	return c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z' || c >= '0' && c <= '9'
-}

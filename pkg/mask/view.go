@@ -12,11 +12,14 @@ import (
 // the order of the calls, so a View is for one goroutine.
 type View struct {
 	masker  *Masker
-	numbers map[string]int
+	numbers map[valueKey]int
 }
 
+// valueKey holds a string as it is, which takes no copy, and any other value as JSON.
+type valueKey struct{ text, json string }
+
 // View starts the numbering from 1.
-func (m *Masker) View() *View { return &View{masker: m, numbers: map[string]int{}} }
+func (m *Masker) View() *View { return &View{masker: m, numbers: map[valueKey]int{}} }
 
 // Hide returns the object as it may be shown. Fields that are masked in its other versions are
 // hidden as well.
@@ -43,7 +46,11 @@ func (v *View) Hide(obj *resource.Object, others ...*resource.Object) *resource.
 }
 
 func (v *View) number(value any) string {
-	key := string(resource.JSON(value))
+	text, isText := value.(string)
+	key := valueKey{text: text}
+	if !isText {
+		key.json = string(resource.JSON(value))
+	}
 	if v.numbers[key] == 0 {
 		v.numbers[key] = len(v.numbers) + 1
 	}
