@@ -5,6 +5,7 @@ package parallel
 import (
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -77,6 +78,22 @@ func Map[T, R any](items []T, work func(item T) (R, error)) ([]R, error) {
 		return err
 	})
 	return results, err
+}
+
+// MapInBatches is Map for results that are too large to hold all at once. It hands them to use in
+// order, a few hundred at a time.
+func MapInBatches[T, R any](items []T, work func(item T) (R, error), use func(results []R) error) error {
+	const batchSize = 256
+	for batch := range slices.Chunk(items, batchSize) {
+		results, err := Map(batch, work)
+		if err != nil {
+			return err
+		}
+		if err := use(results); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // All runs the tasks at once. If several fail, it returns the error of the first in the list.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 	"github.com/cppforlife/go-cli-ui/ui"
+	"github.com/cppforlife/go-cli-ui/ui/table"
 	"golang.org/x/term"
 
 	"github.com/davit-deploy/davit/pkg/parallel"
@@ -65,7 +66,7 @@ func NewConsole(in io.Reader, out, errOut io.Writer, options Options) *Console {
 	c := &Console{options: options, in: bufio.NewReader(in), echo: terminalOf(in) < 0, out: bufio.NewWriterSize(out, 64<<10), errOut: errOut, terminal: terminalOf(out)}
 	c.restoreTerminal, c.ansi = enableANSI(c.terminal)
 	c.color = options.Color && !options.JSON && colorWanted(c.capable())
-	c.ui = ui.NewPaddingUI(writerUI{ui.NewWriterUI(c.out, errorWriter{c}, ui.NewNoopLogger())})
+	c.ui = ui.NewPaddingUI(writerUI{UI: ui.NewWriterUI(c.out, errorWriter{c}, ui.NewNoopLogger()), out: c.out})
 	if options.JSON {
 		c.ui = ui.NewJSONUI(c.ui, ui.NewNoopLogger())
 	} else if !c.ShowsLines() {
@@ -103,9 +104,21 @@ func colorWanted(capable bool) bool {
 }
 
 // writerUI leaves the prompt to the Console, and takes from the library only the blank line before it.
-type writerUI struct{ ui.UI }
+// It prints ordinary tables itself.
+type writerUI struct {
+	ui.UI
+	out *bufio.Writer
+}
 
 func (writerUI) AskForConfirmation() error { return nil }
+
+func (w writerUI) PrintTable(t table.Table) {
+	if t.Transpose {
+		w.UI.PrintTable(t)
+		return
+	}
+	writeTable(w.out, t)
+}
 
 // errorWriter keeps the two streams in order where they lead to the same place.
 type errorWriter struct{ *Console }
@@ -222,13 +235,31 @@ func (c *Console) Block(texts ...string) {
 
 // Document writes what a program will read, outside any console. A terminal gets control characters spelled out.
 func Document(out io.Writer, content string) error {
+	return StreamDocument(out, func(w io.Writer) error {
+		_, err := io.WriteString(w, content)
+		return err
+	})
+}
+
+// StreamDocument is Document for content that is written piece by piece, each of whole characters.
+func StreamDocument(out io.Writer, write func(io.Writer) error) error {
+	buffered := bufio.NewWriterSize(out, 64<<10)
+	var w io.Writer = buffered
 	if terminalOf(out) >= 0 {
-		content = resource.Printable(content, "\n\t")
+		w = printableWriter{buffered}
 	}
-	if _, err := io.WriteString(out, content); err != nil {
-		return fmt.Errorf("Writing output: %w", err)
+	err := write(w)
+	if failure := buffered.Flush(); failure != nil {
+		return fmt.Errorf("Writing output: %w", failure)
 	}
-	return nil
+	return err
+}
+
+type printableWriter struct{ out io.Writer }
+
+func (w printableWriter) Write(text []byte) (int, error) {
+	_, err := io.WriteString(w.out, resource.Printable(string(text), "\n\t"))
+	return len(text), err
 }
 
 // Value prints one value as it is, for a shell to capture. A terminal also gets the line ended.

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,38 +21,50 @@ import (
 
 // Diffs prints each change as a text diff, with that many lines of context.
 func (c *Console) Diffs(source report.Source, context int, lineNumbers bool) error {
-	bodies, err := parallel.Map(source.Sides(true), func(sides report.Sides) (string, error) {
-		lines, err := sides.Diff(context)
-		var body strings.Builder
-		for _, line := range lines {
-			if line.Gap {
-				body.WriteString(textdiff.GapMarker + "\n")
-			}
-			text := c.safe(line.Format(lineNumbers))
-			switch line.Op {
-			case textdiff.Removed:
-				text = c.paint(ansi.Red, text)
-			case textdiff.Added:
-				text = c.paint(ansi.Green, text)
-			}
-			body.WriteString(text)
-			body.WriteByte('\n')
-		}
-		if body.Len() == 0 {
-			return "\n", err
-		}
-		return body.String(), err
-	})
-	if err != nil {
-		return err
+	type textDiff struct {
+		title string
+		body  []byte
 	}
-	c.print(func() {
-		for i, change := range source.Changes {
-			c.line("@@ " + change.String() + " @@")
-			c.ui.PrintBlock([]byte(bodies[i]))
-		}
+	format := func(sides report.Sides) (textDiff, error) {
+		lines, err := sides.Diff(context)
+		return textDiff{title: "@@ " + sides.Change.String() + " @@", body: c.diffBody(lines, lineNumbers)}, err
+	}
+	return parallel.MapInBatches(source.Sides(true), format, func(diffs []textDiff) error {
+		c.print(func() {
+			for _, diff := range diffs {
+				c.line(diff.title)
+				c.ui.PrintBlock(diff.body)
+			}
+		})
+		return nil
 	})
-	return nil
+}
+
+func (c *Console) diffBody(lines []textdiff.Line, lineNumbers bool) []byte {
+	if len(lines) == 0 {
+		return []byte("\n")
+	}
+	const prefixSize = 12
+	size := 0
+	for _, line := range lines {
+		size += prefixSize + len(line.Text)
+	}
+	body := bytes.NewBuffer(make([]byte, 0, size))
+	for _, line := range lines {
+		if line.Gap {
+			body.WriteString(textdiff.GapMarker + "\n")
+		}
+		text := c.safe(line.Format(lineNumbers))
+		switch line.Op {
+		case textdiff.Removed:
+			text = c.paint(ansi.Red, text)
+		case textdiff.Added:
+			text = c.paint(ansi.Green, text)
+		}
+		body.WriteString(text)
+		body.WriteByte('\n')
+	}
+	return body.Bytes()
 }
 
 // Changes prints the change table.
@@ -65,6 +78,7 @@ func (c *Console) OfflineChanges(changes []*plan.RawChange, masker *mask.Masker)
 }
 
 func (c *Console) changeTable(changes []*plan.RawChange, masker *mask.Masker, strategy func(*plan.RawChange) string) table.Table {
+	const ageColumn, opColumn, stateColumn = 4, 5, 8
 	summary := plan.Summarize(changes)
 	t := table.Table{
 		Title:  "Changes",
@@ -73,17 +87,18 @@ func (c *Console) changeTable(changes []*plan.RawChange, masker *mask.Masker, st
 	}
 	changes = slices.Clone(changes)
 	slices.SortStableFunc(changes, func(a, b *plan.RawChange) int { return compareRows(a.Object().Ref(), b.Object().Ref()) })
+	t.Rows = make([][]table.Value, 0, len(changes))
 	for _, change := range changes {
 		ref := change.Object().Ref()
-		created := ""
-		state := c.cells("", "")
+		op := strings.TrimPrefix(string(change.Op), string(plan.Noop))
+		wait := strings.TrimPrefix(string(change.Wait), string(plan.WaitNoop))
+		row := c.cells(scope(ref.Namespace), ref.Name, ref.Kind, ref.APIVersion, "", op, strategy(change), wait, "", "")
+		row[opColumn] = c.judged(row[opColumn], change.Op != plan.Delete)
 		if change.Live != nil {
-			created = age(change.Live.CreatedAt())
-			state = c.stateCells(builtInState(change.Live, masker))
+			row[ageColumn] = table.NewValueString(age(change.Live.CreatedAt()))
+			copy(row[stateColumn:], c.stateCells(builtInState(change.Live, masker)))
 		}
-		op := c.judged(table.NewValueString(strings.TrimPrefix(string(change.Op), string(plan.Noop))), change.Op != plan.Delete)
-		t.Rows = append(t.Rows, slices.Concat(c.cells(scope(ref.Namespace), ref.Name, ref.Kind, ref.APIVersion, created),
-			[]table.Value{op}, c.cells(strategy(change), strings.TrimPrefix(string(change.Wait), string(plan.WaitNoop))), state))
+		t.Rows = append(t.Rows, row)
 	}
 	return t
 }

@@ -151,14 +151,14 @@ func (c *Console) Statuses(source string, objects []*resource.Object) error {
 
 // Raw prints objects as YAML. They must be masked.
 func (c *Console) Raw(objects []*resource.Object) error {
-	documents, err := parallel.Map(objects, func(obj *resource.Object) (string, error) {
+	format := func(obj *resource.Object) (string, error) {
 		text, err := resource.YAML(obj.Tree())
 		return "---\n" + string(text), err
-	})
-	if err == nil {
-		c.Block(documents...)
 	}
-	return err
+	return parallel.MapInBatches(objects, format, func(documents []string) error {
+		c.Block(documents...)
+		return nil
+	})
 }
 
 // ConfigMapItems prints the keys of ConfigMaps, which must be masked.

@@ -21,7 +21,7 @@ var errPlanTooLarge = fmt.Errorf("the file is larger than %d MiB", largestPlan>>
 // Expected is a plan that was written as JSON, and reviewed.
 type Expected struct {
 	path string
-	plan document[changeJSON]
+	plan document[[]changeJSON]
 }
 
 // ReadExpected reads a file of at most 128 MiB that holds a masked plan in the json format.

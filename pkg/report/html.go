@@ -7,6 +7,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"html"
+	"io"
 	"strings"
 
 	"github.com/davit-deploy/davit/pkg/consequence"
@@ -46,19 +47,15 @@ func inline(text string) (content, source string) {
 }
 
 // html writes a page that is complete without its script, which only adds the filters.
-func (r *Report) html(out *bytes.Buffer) error {
+func (r *Report) html(w io.Writer) error {
 	v, err := r.view()
 	if err != nil {
 		return err
 	}
-	m := markup{out}
+	m := markup{new(bytes.Buffer)}
 	entries := r.pageEntries(v)
 	ids := anchors(r.raw.Changes)
 	picture := newDiagram(r.raw.Changes, r.raw.Graph)
-	rows, err := parallel.Map(entries, func(e entry) ([]byte, error) { return e.row(ids[e.node], picture.boxOf[e.node], r.options.Context) })
-	if err != nil {
-		return err
-	}
 	style, styleSource := inline(pageStyle)
 	script, scriptSource := inline(pageScript)
 	m.WriteString(`<!doctype html>
@@ -84,11 +81,20 @@ func (r *Report) html(out *bytes.Buffer) error {
 		writeToolbar(m, entries)
 	}
 	m.add(`<div id="changes">` + "\n")
-	for _, row := range rows {
-		m.Write(row)
+	row := func(e entry) ([]byte, error) { return e.row(ids[e.node], picture.boxOf[e.node], r.options.Context) }
+	err = parallel.MapInBatches(entries, row, func(rows [][]byte) error {
+		for _, row := range rows {
+			m.Write(row)
+		}
+		_, err := m.WriteTo(w)
+		return err
+	})
+	if err != nil {
+		return err
 	}
 	m.WriteString(`</div><p id="nothing" class="empty" hidden>No change matches the filter.</p></section></main>` + "\n<script>" + script + "</script>\n</html>\n")
-	return nil
+	_, err = m.WriteTo(w)
+	return err
 }
 
 func (r *Report) writeHeader(m markup) {

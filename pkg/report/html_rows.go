@@ -22,7 +22,7 @@ func (r *Report) pageEntries(v view) []entry {
 	entries := v.gravestFirst()
 	for node, change := range r.raw.Changes {
 		if change.Op == plan.Noop {
-			effects := consequence.Effects{Action: waitAction, Ref: change.Object().Ref()}
+			effects := &consequence.Effects{Action: waitAction, Ref: change.Object().Ref()}
 			entries = append(entries, entry{Sides: Sides{Change: change}, node: node, effects: effects})
 		}
 	}
@@ -119,7 +119,7 @@ func (e entry) row(id string, box, context int) ([]byte, error) {
 	for _, field := range e.effects.Fields {
 		paths = append(paths, field.Path.String())
 	}
-	m := markup{new(bytes.Buffer)}
+	m := markup{bytes.NewBuffer(make([]byte, 0, 1024))}
 	ref := e.effects.Ref
 	m.add(`<details class="%s" data-box="%d" id="%s" data-namespace="%s" data-kind="%s" data-fields="%s">`,
 		e.classes(), box, id, scopeOf(ref), ref.Kind, strings.Join(paths, " "))

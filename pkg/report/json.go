@@ -1,8 +1,7 @@
 package report
 
 import (
-	"bytes"
-	"runtime"
+	"io"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -30,7 +29,7 @@ type header struct {
 }
 
 // document is the JSON form of a plan, which docs/plan.schema.json describes.
-type document[Change changeJSON | explainedChange] struct {
+type document[Changes []changeJSON | explainedChanges] struct {
 	header
 	Command string  `json:"command"`
 	App     appName `json:"app"`
@@ -42,7 +41,7 @@ type document[Change changeJSON | explainedChange] struct {
 	UsedNamespaces []string        `json:"usedNamespaces"`
 	Notes          []note          `json:"notes"`
 	Unready        []unready       `json:"unready"`
-	Changes        []Change        `json:"changes"`
+	Changes        Changes         `json:"changes"`
 }
 
 type appName struct {
@@ -95,34 +94,68 @@ type fieldJSON struct {
 	After  jsontext.Value `json:"after,omitzero"`
 }
 
-func (r *Report) json(out *bytes.Buffer) error {
+func (r *Report) json(w io.Writer) error {
 	acting := r.actingSides()
 	effects, err := consequence.Of(consequencePlan(r.plan, acting))
 	if err != nil {
 		return err
 	}
-	doc := newDocument[explainedChange](r)
-	doc.Changes = make([]explainedChange, len(acting))
-	err = parallel.Each(acting, runtime.GOMAXPROCS(0), func(i int, sides Sides) error {
-		doc.Changes[i] = explainedChange{changeJSON: sides.json(), Consequences: effects[i]}
-		for _, field := range effects[i].Fields {
-			named := newFieldJSON(field.Path.String(), diff.FieldChange{Before: field.Before, After: field.After, Added: field.Added, Removed: field.Removed})
-			doc.Changes[i].NamedFields = append(doc.Changes[i].NamedFields, named)
+	doc := newDocument[explainedChanges](r)
+	doc.Changes = make(explainedChanges, len(acting))
+	for i, sides := range acting {
+		doc.Changes[i] = sidesAndEffects{sides: sides, effects: &effects[i]}
+	}
+	encoder := jsontext.NewEncoder(controlEscaper{w}, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	return json.MarshalEncode(encoder, doc)
+}
+
+// explainedChanges are turned into JSON only as they are written, as that is most of the document.
+type explainedChanges []sidesAndEffects
+
+type sidesAndEffects struct {
+	sides   Sides
+	effects *consequence.Effects
+}
+
+// MarshalJSONTo implements json.MarshalerTo.
+func (c explainedChanges) MarshalJSONTo(encoder *jsontext.Encoder) error {
+	if err := encoder.WriteToken(jsontext.BeginArray); err != nil {
+		return err
+	}
+	err := parallel.MapInBatches(c, explain, func(changes []explainedChange) error {
+		for i := range changes {
+			if err := json.MarshalEncode(encoder, &changes[i]); err != nil {
+				return err
+			}
 		}
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	text, err := json.Marshal(doc, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
-	out.Write(escapeControls(text))
-	out.WriteByte('\n')
-	return err
+	return encoder.WriteToken(jsontext.EndArray)
+}
+
+func explain(c sidesAndEffects) (explainedChange, error) {
+	change := explainedChange{changeJSON: c.sides.json(), Consequences: *c.effects}
+	for _, field := range c.effects.Fields {
+		changed := diff.FieldChange{Before: field.Before, After: field.After, Added: field.Added, Removed: field.Removed}
+		change.NamedFields = append(change.NamedFields, newFieldJSON(field.Path.String(), changed))
+	}
+	return change, nil
+}
+
+// controlEscaper takes JSON in pieces of whole tokens.
+type controlEscaper struct{ out io.Writer }
+
+func (w controlEscaper) Write(text []byte) (int, error) {
+	_, err := w.out.Write(escapeControls(text))
+	return len(text), err
 }
 
 // newDocument leaves out the changes.
-func newDocument[Change changeJSON | explainedChange](r *Report) document[Change] {
-	doc := document[Change]{
+func newDocument[Changes []changeJSON | explainedChanges](r *Report) document[Changes] {
+	doc := document[Changes]{
 		header:         header{documentKind, documentVersion},
 		Command:        r.command(),
 		App:            appName{r.plan.App.Name, r.plan.App.Namespace},

@@ -3,6 +3,7 @@ package report
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"slices"
 	"sort"
 	"strings"
@@ -30,12 +31,12 @@ type comment struct {
 func (c *comment) room() int { return commentLimit - spare - c.Len() }
 
 // markdown writes the consequences first, and gives the diffs what room is left.
-func (r *Report) markdown(out *bytes.Buffer) error {
+func (r *Report) markdown(w io.Writer) error {
 	v, err := r.view()
 	if err != nil {
 		return err
 	}
-	c := &comment{Buffer: out}
+	c := &comment{Buffer: new(bytes.Buffer)}
 	fmt.Fprintf(c, "### Plan to %s app %s in namespace %s\n\n", r.command(), span(r.plan.App.Name), span(r.plan.App.Namespace))
 	fmt.Fprintf(c, "On cluster %s.\n\n", span(r.plan.Cluster().String()))
 	if len(v.entries) == 0 {
@@ -51,10 +52,13 @@ func (r *Report) markdown(out *bytes.Buffer) error {
 		bulletPart("Notes", "note", noteItems(v.notes)),
 		bulletPart("Unchanged, but not ready", "unready resource", noteItems(r.unreadyLines())),
 	})
-	err = c.writeDiffs(v.gravestFirst(), r.options.Context)
+	if err := c.writeDiffs(v.gravestFirst(), r.options.Context); err != nil {
+		return err
+	}
 	if len(c.cuts) > 0 {
 		fmt.Fprintf(c, "> **Cut to fit a comment:** %s. `-o html` has the whole plan.\n", strings.Join(c.cuts, ", "))
 	}
+	_, err = c.WriteTo(w)
 	return err
 }
 

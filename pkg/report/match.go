@@ -26,12 +26,12 @@ func (r *Report) Match(expected *Expected) error {
 	return fmt.Errorf("The plan differs from the one in '%s'. Nothing was applied:\n%s", expected.path, resource.Bulleted(differences))
 }
 
-func purpose(d document[changeJSON]) string {
+func purpose(d document[[]changeJSON]) string {
 	return fmt.Sprintf("%s app '%s' (namespace: %s)", d.Command, d.App.Name, d.App.Namespace)
 }
 
-func (r *Report) differences(expected document[changeJSON]) ([]string, error) {
-	actual := newDocument[changeJSON](r)
+func (r *Report) differences(expected document[[]changeJSON]) ([]string, error) {
+	actual := newDocument[[]changeJSON](r)
 	if expected.Command != actual.Command || expected.App != actual.App {
 		return []string{fmt.Sprintf("it was to %s, and is now to %s", purpose(expected), purpose(actual))}, nil
 	}
@@ -100,7 +100,7 @@ type matcher struct {
 	versions map[resource.Key]int
 }
 
-func (r *Report) newMatcher(expected document[changeJSON]) matcher {
+func (r *Report) newMatcher(expected document[[]changeJSON]) matcher {
 	_, appLabel, _ := strings.Cut(r.plan.Inventory().Label, resource.LabelApp+"=")
 	m := matcher{
 		report:    r,
@@ -273,7 +273,7 @@ func (m matcher) repeats(was, now *changeJSON) (bool, error) {
 }
 
 // newLosses names what the changes destroy and the expected plan did not say.
-func newLosses(expected document[changeJSON], changes []changeJSON) []string {
+func newLosses(expected document[[]changeJSON], changes []changeJSON) []string {
 	reviewed := map[string]bool{}
 	for _, change := range expected.Changes {
 		for id := range change.losses() {

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"bytes"
 	"fmt"
 	"io"
 	"strings"
@@ -36,28 +35,22 @@ func New(p *deploy.Plan, options Options) (*Report, error) {
 	return &Report{plan: p, raw: p.Unmasked(), options: options}, nil
 }
 
-// Write writes the plan in one of the Formats. If that cannot be made, it writes nothing.
+// Write writes the plan in one of the Formats, piece by piece. It works out the plan's consequences
+// first, and writes nothing if that fails.
 func (r *Report) Write(w io.Writer, format string) error {
-	var out bytes.Buffer
-	var err error
 	switch format {
 	case "yaml":
-		err = r.yaml(&out)
+		return r.yaml(w)
 	case "json":
-		err = r.json(&out)
+		return r.json(w)
 	case "markdown":
-		err = r.markdown(&out)
+		return r.markdown(w)
 	case "html":
-		err = r.html(&out)
+		return r.html(w)
 	case "summary":
-		err = r.summaryText(&out)
-	default:
-		err = fmt.Errorf("Expected the output format to be one of %s, but it was '%s'", strings.Join(Formats, ", "), format)
+		return r.summaryText(w)
 	}
-	if err == nil {
-		_, err = out.WriteTo(w)
-	}
-	return err
+	return fmt.Errorf("Expected the output format to be one of %s, but it was '%s'", strings.Join(Formats, ", "), format)
 }
 
 // source is for people.
@@ -76,14 +69,18 @@ func (r *Report) programSource() Source {
 }
 
 // yaml names the cluster last, where a comment adds no empty document for any parser.
-func (r *Report) yaml(out *bytes.Buffer) error {
+// It is made whole before any of it is written, as a part of it could be applied.
+func (r *Report) yaml(w io.Writer) error {
 	documents, err := r.programSource().YAML()
+	if err != nil || len(documents) == 0 {
+		return err
+	}
 	for _, document := range documents {
-		out.WriteString(document)
+		if _, err := io.WriteString(w, document); err != nil {
+			return err
+		}
 	}
-	if len(documents) > 0 {
-		fmt.Fprintf(out, "# Planned for cluster %s\n", resource.Printable(r.plan.Cluster().String(), ""))
-	}
+	_, err = fmt.Fprintf(w, "# Planned for cluster %s\n", resource.Printable(r.plan.Cluster().String(), ""))
 	return err
 }
 

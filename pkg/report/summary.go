@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -42,11 +43,16 @@ func (r *Report) Summary() ([]SummaryRow, error) {
 	return slices.Concat(head, body, foot), nil
 }
 
-func (r *Report) summaryText(out *bytes.Buffer) error {
+func (r *Report) summaryText(w io.Writer) error {
 	rows, err := r.Summary()
-	for _, row := range rows {
-		out.WriteString(row.Text + "\n")
+	if err != nil {
+		return err
 	}
+	var text bytes.Buffer
+	for _, row := range rows {
+		text.WriteString(row.Text + "\n")
+	}
+	_, err = text.WriteTo(w)
 	return err
 }
 

@@ -35,13 +35,13 @@ type entry struct {
 	Sides
 	// node is the change's position in the plan.
 	node        int
-	effects     consequence.Effects
+	effects     *consequence.Effects
 	destructive bool
 }
 
 func (r *Report) view() (view, error) {
-	var v view
-	var acting []Sides
+	v := view{entries: make([]entry, 0, len(r.raw.Changes))}
+	acting := make([]Sides, 0, len(r.raw.Changes))
 	for node, sides := range r.source().Sides(true) {
 		if sides.Change.Op != plan.Noop {
 			acting = append(acting, sides)
@@ -67,7 +67,7 @@ func (r *Report) view() (view, error) {
 	var stale []consequence.Reader
 	for i, effects := range v.effects {
 		stale = append(stale, effects.Stale...)
-		v.entries[i].effects = effects
+		v.entries[i].effects = &v.effects[i]
 		v.entries[i].destructive = effects.Action.Destroys() || losing[effects.Ref.Key()]
 	}
 	if len(stale) > 0 {
@@ -92,7 +92,8 @@ func (v view) headline() string {
 
 // gravestFirst returns the entries in the order of the lines, after all that are destructive.
 func (v view) gravestFirst() []entry {
-	var destructive, others []entry
+	var destructive []entry
+	others := make([]entry, 0, len(v.entries))
 	for _, line := range v.lines {
 		for _, at := range line.Changes {
 			if e := v.entries[at]; e.destructive {
@@ -102,16 +103,14 @@ func (v view) gravestFirst() []entry {
 			}
 		}
 	}
-	return append(destructive, others...)
+	return slices.Insert(others, 0, destructive...)
 }
 
 // consequencePlan hands the model what it may see of a plan.
 func consequencePlan(p *deploy.Plan, changes []Sides) consequence.Plan {
-	var masked consequence.Plan
-	acting := map[resource.Key]bool{}
+	masked := consequence.Plan{Changes: make([]consequence.Change, 0, len(changes))}
 	for _, sides := range changes {
 		change := sides.Change
-		acting[change.Object().Key()] = true
 		next := consequence.Change{
 			Action:       actionOf(change),
 			Ref:          change.Object().Ref(),
@@ -126,6 +125,10 @@ func consequencePlan(p *deploy.Plan, changes []Sides) consequence.Plan {
 		masked.Changes = append(masked.Changes, next)
 	}
 	unchanged := sync.OnceValue(func() map[resource.GroupKind][]*resource.Object {
+		acting := make(map[resource.Key]bool, len(changes))
+		for _, sides := range changes {
+			acting[sides.Change.Object().Key()] = true
+		}
 		byKind := map[resource.GroupKind][]*resource.Object{}
 		for _, live := range p.Unmasked().Owned {
 			if !acting[live.Key()] && !live.Transient() {

@@ -2,7 +2,7 @@
 package textdiff
 
 import (
-	"fmt"
+	"strconv"
 	"strings"
 )
 
@@ -35,7 +35,7 @@ type Line struct {
 func Lines(before, after string, context int) []Line {
 	a := split(before)
 	b := split(after)
-	var lines []Line
+	lines := make([]Line, 0, max(len(a)-len(b), len(b)-len(a)))
 	var oldAt, newAt int
 	// As in kapp, an unchanged line follows a gap marker unless the previous unchanged line was shown.
 	previousShown := false
@@ -75,13 +75,27 @@ func split(text string) []string {
 
 // Format returns the line as it is printed, without colour, newline or gap marker.
 func (l Line) Format(numbers bool) string {
+	prefix := make([]byte, 0, 32)
 	switch {
 	case !numbers:
-		return [...]string{Same: "  ", Removed: "- ", Added: "+ "}[l.Op] + l.Text
 	case l.Op == Removed:
-		return fmt.Sprintf("%3d     - %s", l.Old, l.Text)
+		prefix = append(appendNumber(prefix, l.Old), "     "...)
 	case l.Op == Added:
-		return fmt.Sprintf("    %3d + %s", l.New, l.Text)
+		prefix = append(appendNumber(append(prefix, "    "...), l.New), ' ')
+	default:
+		prefix = append(appendNumber(prefix, l.Old), ',')
+		prefix = append(appendNumber(prefix, l.New), ' ')
 	}
-	return fmt.Sprintf("%3d,%3d   %s", l.Old, l.New, l.Text)
+	return string(prefix) + [...]string{Same: "  ", Removed: "- ", Added: "+ "}[l.Op] + l.Text
+}
+
+// appendNumber is the verb %3d at a fraction of its cost.
+func appendNumber(out []byte, number int) []byte {
+	if number < 100 {
+		out = append(out, ' ')
+	}
+	if number < 10 {
+		out = append(out, ' ')
+	}
+	return strconv.AppendInt(out, int64(number), 10)
 }

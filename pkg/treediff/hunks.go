@@ -212,6 +212,7 @@ func (w *blockWriter) sections() []Section {
 			sections = append(sections, Section{IsHunk: b.shown})
 		}
 		section := &sections[len(sections)-1]
+		section.Lines = slices.Grow(section.Lines, len(b.lines))
 		for _, text := range b.lines {
 			section.Lines = append(section.Lines, Line{b.op, text})
 		}
