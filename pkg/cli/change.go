@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -130,6 +130,8 @@ func (c *change) run(ctx context.Context, client targetClient) (bool, error) {
 	if err != nil {
 		return false, err
 	}
+	stepGCPercent.Store(planningGCPercent)
+	defer stepGCPercent.Store(0)
 	p, err := c.workflow.plan(ctx, client.Client, request)
 	client.printTarget()
 	if absent, ok := errors.AsType[*deploy.NotFoundError](err); ok {
@@ -137,9 +139,11 @@ func (c *change) run(ctx context.Context, client targetClient) (bool, error) {
 	} else if err != nil {
 		return false, err
 	}
+	stepGCPercent.Store(showingGCPercent)
 	if err := c.present(ctx, p, options); err != nil {
 		return false, errors.Join(err, c.workflow.finishRefused(p))
 	}
+	stepGCPercent.Store(0)
 	if c.dryRun() {
 		return len(p.Changes) > 0, c.finishDryRun(ctx, p)
 	}
@@ -204,11 +208,8 @@ func (c *change) publish(p *deploy.Plan) error {
 		return err
 	}
 	if c.review.format != "" {
-		var content strings.Builder
-		if err := document.Write(&content, c.review.format); err != nil {
-			return err
-		}
-		if err := render.Document(c.stdout, content.String()); err != nil {
+		write := func(w io.Writer) error { return document.Write(w, c.review.format) }
+		if err := render.StreamDocument(c.stdout, write); err != nil {
 			return err
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"runtime"
 	"runtime/debug"
 	"strings"
 	"syscall"
@@ -22,7 +21,7 @@ import (
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	// The runtime's own exit code for a crash is 2, which here means "no changes".
 	debug.SetTraceback("crash")
-	deferCollection()
+	paceCollector()
 	cluster.SilenceLibraryLogs()
 	ctx, stop := interruptible()
 	defer stop()
@@ -64,17 +63,6 @@ func programName(path string) string {
 		return "kapp"
 	}
 	return "davit"
-}
-
-// deferCollection spares a short run the garbage collections of its first megabytes, nearly all of
-// which are still in use. From the first collection on, the runtime's default holds.
-func deferCollection() {
-	const firstCollectionAt = 1000 // percent of the 4 MB that the runtime starts from
-	if os.Getenv("GOGC") != "" {
-		return
-	}
-	usual := debug.SetGCPercent(firstCollectionAt)
-	runtime.AddCleanup(new([32]byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
 }
 
 var errInterrupted = errors.New("Interrupted")
