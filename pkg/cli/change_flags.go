@@ -195,7 +195,7 @@ func (f *deployFlags) addForAnyInput(cmd *cobra.Command) {
 	flags.BoolVar(&f.allowance.AllNamespaces, "allow-all-ns", false, "With --allow-check and no --allow-ns, allow every namespace")
 	flags.BoolVar(&f.allowance.Cluster, "allow-cluster", false, "With --allow-check, allow cluster-scoped resources")
 	flags.StringSliceVar(&f.labels, "labels", nil, "Labels for the app's record, as key=value")
-	flags.IntVar(&f.history, "app-changes-max-to-keep", deploy.DefaultHistory, "How many changes the app's history keeps; of revisions, at most 10")
+	flags.IntVar(&f.history, "app-changes-max-to-keep", deploy.DefaultHistory, "How many runs the history keeps; at most the last 10 can be rolled back to")
 	flags.StringVar(&f.metadataFile, "app-metadata-file-output", "", "Write the app's record, as JSON, to this file")
 	flags.BoolVar(&f.logs, "logs", true, "Show the logs of Pods annotated with kapp.k14s.io/deploy-logs")
 	flags.BoolVar(&f.allLogs, "logs-all", false, "Show the logs of all the app's Pods")
@@ -205,7 +205,7 @@ func (f *deployFlags) addForAnyInput(cmd *cobra.Command) {
 	flags.BoolVar(&f.adopt, "adopt", true, "Take over resources that exist and belong to no app; false refuses")
 	addChoice(cmd, &f.others, "others", "", "What to do with the labels, annotations, keys and fields that others added",
 		string(rebase.KeepOthers), string(rebase.RemoveOthers))
-	addChoice(cmd, &f.prune, "prune", "", "When to delete what the input no longer has, against the other changes", "last", "first")
+	addChoice(cmd, &f.prune, "prune", "", "Delete what the input no longer has after the other changes, or before them", "last", "first")
 	flags.BoolVar(&r.WaitCustomResources, "wait-custom-resources", false, "Wait on the standard conditions of kinds that have no wait rule")
 	flags.BoolVar(&r.TakeOver, "dangerous-override-ownership-of-existing-resources", false, "Take over resources of other apps")
 	flags.StringSliceVar(&f.takeOverFrom, "dangerous-ownership-override-allowed-apps", nil, "Take over resources of these apps only, whose records are beside this app's")

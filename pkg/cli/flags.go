@@ -86,7 +86,7 @@ func (f *filterFlags) add(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&f.selection.KindNamespaces, "filter-kind-ns", nil, "Only these, as Kind/namespace")
 	flags.StringSliceVar(&f.selection.KindNsNames, "filter-kind-ns-name", nil, "Only these, as Kind/namespace/name")
 	flags.StringSliceVar(&f.selection.Labels, "filter-labels", nil, "Only what matches one of these label selectors")
-	flags.StringVar(&f.age, "filter-age", "", "Only what is older (5m+) or younger (5m-)")
+	flags.StringVar(&f.age, "filter-age", "", "Only what is older (5m+) or younger (5m-); what does not exist yet counts as older")
 	flags.StringVar(&f.json, "filter", "", `Filter as JSON, in place of the other filter flags: {"not":{"resource":{"kinds":["Pod"]}}}`)
 }
 

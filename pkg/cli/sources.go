@@ -21,7 +21,7 @@ type rendererFlags struct {
 
 func (f *rendererFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringArrayVar(&f.charts, "chart", nil, "Helm chart to render with the helm on PATH: a folder, an archive, repo/name or a URL")
+	flags.StringArrayVar(&f.charts, "chart", nil, "One Helm chart to render with the helm on PATH: a folder, an archive, repo/name or a URL")
 	flags.StringVar(&f.version, "chart-version", "", "Version of the chart, or a range; the default is the latest")
 	flags.StringArrayVar(&f.values, "values", nil, "File or URL of values for the chart, or - for stdin (repeatable)")
 	flags.StringArrayVar(&f.set, "set", nil, "Value for the chart, as key=value in Helm's syntax (repeatable)")

@@ -23,7 +23,7 @@ func (s *session) statusCommand() *cobra.Command {
 	cmd := s.command("status", "Tell whether apps are healthy and as they were deployed; exit 3 if not", c.run)
 	cmd.Example = s.examples("status -a web", "status -A", "status -a web -o json")
 	s.addAppFlags(cmd, &c.app)
-	cmd.Flags().BoolVarP(&c.allNamespaces, "all-namespaces", "A", false, "Check the apps of all namespaces; without this or --app, those of one")
+	cmd.Flags().BoolVarP(&c.allNamespaces, "all-namespaces", "A", false, "Check the apps of all namespaces; with neither this nor --app, all apps of the namespace")
 	addChoice(cmd, &c.format, "output", "o", "Format", "json")
 	return cmd
 }

@@ -37,7 +37,7 @@ func (s *session) offlineMasker(objects []*resource.Object) (*mask.Masker, error
 		return nil, err
 	}
 	s.console().Warn(cfg.Warnings...)
-	masker := mask.New(cfg.MaskRules)
+	masker := mask.New(cfg.OfflineMaskRules())
 	masker.Learn(objects...)
 	return masker, nil
 }

@@ -55,7 +55,7 @@ ownershipLabelRules: [{path: [a]}]
 labelScopingRules: [{path: [a], isDefault: true}]
 templateRules:
 - affectedResources: {objectReferences: [{path: [a]}, {path: [b], nameKey: ref, unlessOriginalKept: true}]}
-diffMaskRules: [{path: [a, {allIndexes: true}]}]
+diffMaskRules: [{path: [a, {allIndexes: true}], resourceMatchers: []}]
 diffAgainstExistingFieldExclusionRules: [{path: [a]}]
 diffAgainstLastAppliedFieldExclusionRules: [{path: [a], resourceMatchers: [{hasNamespaceMatcher: {}}]}]
 changeGroupBindings: [{name: "a.io/{name}"}]
@@ -212,7 +212,7 @@ func TestMatchers(t *testing.T) {
 }
 
 func TestStoredMasks(t *testing.T) {
-	const first, second = "- {path: [a, {regex: b}], resourceMatchers: [hasNamespaceMatcher: {}]}\n", "- {path: [c, {index: 0}]}\n"
+	const first, second = "- {path: [a, {regex: b}], resourceMatchers: [hasNamespaceMatcher: {}]}\n", "- {path: [c, {index: 0}], resourceMatchers: []}\n"
 	stored := compile(t, "diffMaskRules:\n"+first+second).UserMasksJSON()
 	assert.Equal(t, stored, compile(t, "diffMaskRules:\n"+second+first+second).UserMasksJSON())
 	masks, err := ParseMasks(stored)

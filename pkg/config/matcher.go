@@ -130,7 +130,7 @@ func (f *field) matcher() Matcher {
 	case "apiVersionKindMatcher":
 		get := body.keys("apiVersion", "kind")
 		if get("apiVersion").empty() {
-			body.noteMismatch(customKind(get("kind").text()), "it has no apiVersion")
+			body.noteKindMismatch(get("kind").text(), "it has no apiVersion")
 		}
 		return versionKinds{{apiVersion: get("apiVersion").text(), kind: get("kind").text()}}
 	case "kindNamespaceNameMatcher":

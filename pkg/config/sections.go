@@ -39,7 +39,7 @@ func (c *Config) add(obj *resource.Object, isDefault bool) error {
 	addSection(&c.LastAppliedExclusions, get, "diffAgainstLastAppliedFieldExclusionRules", (*field).exclusionRule)
 	addSection(&c.ChangeGroupBindings, get, "changeGroupBindings", (*field).groupBinding)
 	addSection(&c.ChangeRuleBindings, get, "changeRuleBindings", (*field).ruleBinding)
-	doc.mismatches = nil // in the other sections they are only warnings
+	doc.mismatches = nil // only those of wait rules can fail a deploy
 	addSection(&c.WaitRules, get, "waitRules", (*field).waitRule)
 	c.waitMismatches = slices.Concat(c.waitMismatches, doc.mismatches)
 	c.addLabels(get("additionalLabels"))
@@ -185,18 +185,6 @@ func (f *field) reference() Reference {
 		reference.NameKey = "name"
 	}
 	return reference
-}
-
-func (f *field) maskRule(rule Rule) PathRule {
-	f.doc.inMaskRule = true
-	defer func() { f.doc.inMaskRule = false }()
-	get := f.keys(matchersKey, "path")
-	rule.Matcher = get(matchersKey).alternatives()
-	mask := PathRule{Rule: rule, Path: get("path").path(withRegex | withListEnd)}
-	if !rule.Default {
-		mask.text = string(resource.JSON(resource.Tree{"path": get("path").value, matchersKey: get(matchersKey).value}))
-	}
-	return mask
 }
 
 func (f *field) exclusionRule(rule Rule) PathRule {

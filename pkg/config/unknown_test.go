@@ -63,6 +63,7 @@ func TestTyposAndMistakesAroundMasksStayErrors(t *testing.T) {
 		"spec: {diffMaskRules: []}":                           "Mask rules go under diffMaskRules",
 		remove + "path: [a]\n  diffMaskRules: []":             "Mask rules go under diffMaskRules",
 		"diffMaskRules: [{path: [a], note: b}]":               "in.yml:3: diffMaskRules[0].note: unknown key",
+		"diffMaskRules: [{path: [a]}]":                        "in.yml:3: diffMaskRules[0]: it has no resourceMatchers",
 		"diffMaskRules: [{path: []}]":                         "expected a path of at least one part",
 		"diffMaskRules: [{path: [{allIndexes: true, a: b}]}]": "path[0].a: unknown key",
 		"diffMaskRules: [{resourceMatchers: " + stray + "}]":  "name: unknown key",

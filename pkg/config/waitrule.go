@@ -24,6 +24,21 @@ func (m customKind) Matches(obj *resource.Object) bool {
 	return obj.Kind() == string(m) && obj.GroupKind().Custom()
 }
 
+// anyKind selects the resources of a kind, in any group.
+type anyKind string
+
+func (m anyKind) Matches(obj *resource.Object) bool { return obj.Kind() == string(m) }
+
+// noteKindMismatch notes a mistake in a matcher's group or version. Built-in kinds are awaited without a rule.
+func (f *field) noteKindMismatch(kind, mistake string) {
+	if !f.doc.inMaskRule {
+		f.noteMismatch(customKind(kind), mistake)
+		return
+	}
+	f.warn("is taken to match every %s: %s", kind, mistake)
+	f.doc.mismatches = append(f.doc.mismatches, mismatch{meant: anyKind(kind)})
+}
+
 func (f *field) noteMismatch(meant Matcher, mistake string) {
 	f.warn("matches nothing: %s", mistake)
 	f.doc.mismatches = append(f.doc.mismatches, mismatch{meant: meant, text: f.prefix() + mistake})
@@ -32,12 +47,12 @@ func (f *field) noteMismatch(meant Matcher, mistake string) {
 // checkGroupKind notes an apiGroupKindMatcher that has a version in its group, or its group under another key.
 func (f *field) checkGroupKind(group, kind *field) {
 	if name, _, versioned := strings.Cut(group.text(), "/"); versioned {
-		group.noteMismatch(customKind(kind.text()), fmt.Sprintf("an API group has no version. Did you mean %q?", name))
+		group.noteKindMismatch(kind.text(), fmt.Sprintf("an API group has no version. Did you mean %q?", name))
 	}
 	for _, key := range resource.SortedKeys(f.tree()) {
 		value, _ := f.tree()[key].(string)
 		if !group.present && indexFold([]string{"group", "apiGroups", "apiVersion"}, key) >= 0 && value != "" && value != "v1" {
-			f.noteMismatch(customKind(kind.text()), fmt.Sprintf("it has %q in place of \"apiGroup\"", key))
+			f.noteKindMismatch(kind.text(), fmt.Sprintf("it has %q in place of \"apiGroup\"", key))
 		}
 	}
 }

@@ -136,7 +136,7 @@ func TestWords(t *testing.T) {
 		{"NetworkPolicy", "spec: {podSelector: {}}", "", "deleted; reachable from outside: the Pods that this policy shielded"},
 		{
 			"Namespace", "metadata: {labels: {pod-security.kubernetes.io/enforce: restricted}}", "metadata: {labels: {}}",
-			`privileged: Pod Security level restricted -> privileged; -labels["pod-security.kubernetes.io/enforce"]`,
+			`privileged: Pod Security level restricted -> privileged`,
 		},
 		{
 			"CustomResourceDefinition",

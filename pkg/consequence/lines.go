@@ -186,7 +186,7 @@ func (e Effects) line() Line {
 	}
 	counts, added := e.Schema.details()
 	line.Facts = append(line.Facts, counts...)
-	line.Details = detailsOf(e.Rest, added)
+	line.Details = detailsOf(slices.DeleteFunc(slices.Clone(e.Rest), e.statesLevel), added)
 	if e.Action == Update && len(line.Facts)+len(line.Details) == 0 {
 		line.Facts = []string{"written with the values that it has already"}
 	}

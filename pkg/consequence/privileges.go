@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/davit-deploy/davit/pkg/resource"
+	"github.com/davit-deploy/davit/pkg/treediff"
 )
 
 // privilegesOf returns the powers that a change gives, and the safeguards that it takes away.
@@ -26,7 +27,7 @@ func privilegesOf(c Change) []string {
 	from := podSecurityLevel(c.Before)
 	to := podSecurityLevel(c.After)
 	if from != to && from != "privileged" && to != "restricted" {
-		privileges = append(privileges, fmt.Sprintf("Pod Security level %s -> %s", from, to))
+		privileges = append(privileges, fmt.Sprintf("%s %s -> %s", levelPhrase, from, to))
 	}
 	if withholdsToken(c.Before) && !withholdsToken(c.After) {
 		privileges = append(privileges, "no longer withholds the service account's token")
@@ -83,7 +84,16 @@ func accountOf(spec resource.Tree) string {
 	return cmp.Or(resource.String(spec, "serviceAccountName"), resource.String(spec, "serviceAccount"), "default")
 }
 
-const podSecurityLabel = "pod-security.kubernetes.io/enforce"
+const (
+	podSecurityLabel = "pod-security.kubernetes.io/enforce"
+	levelPhrase      = "Pod Security level"
+)
+
+// statesLevel reports whether a field is the Pod Security label, and its change is told as a privilege.
+func (e Effects) statesLevel(field treediff.Field) bool {
+	told := slices.ContainsFunc(e.Privileges, func(text string) bool { return strings.HasPrefix(text, levelPhrase) })
+	return told && field.Path.FromEnd(0) == podSecurityLabel
+}
 
 func podSecurityLevel(obj *resource.Object) string {
 	level, _ := obj.Label(podSecurityLabel)

@@ -81,8 +81,23 @@ func (b *baselineBuilder) driftOf(f drift.Field, owner drift.Owner) (Drift, bool
 	if f.InRemovedItem && edit.Added && owner == drift.Controller {
 		return Drift{}, false // it would have stayed, had the input kept the item
 	}
+	if b.wasNeverStored(f) {
+		return Drift{}, false
+	}
 	manager := b.history.ManagerOf(f)
 	return edit.by(manager), b.history.KnowsLastInput() || b.live.Transient() && b.history.IsEditor(manager)
+}
+
+// wasNeverStored tells a field that the server dropped from one that was removed. A fingerprint does that by itself.
+func (b *baselineBuilder) wasNeverStored(f drift.Field) bool {
+	if b.live.Fingerprint != nil || !b.history.KnowsLastInput() || !b.history.MayBeUnknownToServer(f) {
+		return false
+	}
+	if b.live.SchemaHas == nil {
+		b.result.Needs.Schema = true
+		return false
+	}
+	return !b.live.SchemaHas(f.Path)
 }
 
 // resends reports whether the server, which dropped a field, has come to know it.

@@ -32,7 +32,13 @@ func (b *builder) dropShadowedHooks(inputs []*resource.Object) []*resource.Objec
 	for _, hook := range b.HookState.Select(inputs, b.operation(), hooks.Pre) {
 		b.plan.beforeHooks[hook.Key()] = ordinary[hook.Key()]
 	}
-	return slices.DeleteFunc(inputs, func(obj *resource.Object) bool { return ordinary[obj.Key()] && hooks.Is(obj) })
+	shadowed := func(obj *resource.Object) bool { return ordinary[obj.Key()] && hooks.Is(obj) }
+	for _, obj := range inputs {
+		if shadowed(obj) {
+			b.plan.note(NoteSkipped, obj, "Leaving out the hook %s: the input has it as an ordinary resource too", obj)
+		}
+	}
+	return slices.DeleteFunc(inputs, shadowed)
 }
 
 func (b *builder) operation() hooks.Operation { return cmp.Or(b.Operation, hooks.Install) }

@@ -59,7 +59,7 @@ func (m Manifests) Rollback(cluster Cluster, supplied []*resource.Object) (Rollb
 		named[obj.Key()] = true
 		current := live[m.deployedAs(obj).Key()]
 		switch {
-		case obj.HasAnnotation(resource.AnnotationNoop) || obj.HasAnnotation(resource.AnnotationExists):
+		case !plan.Managed(obj):
 			rollback.Objects = append(rollback.Objects, obj)
 		case runsOnce(obj):
 			rollback.doNotRun(obj, current, cluster.Label)

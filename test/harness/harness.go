@@ -163,3 +163,11 @@ func (h *Env) AppendLog(container, text string) {
 }
 
 func unique(prefix string) string { return fmt.Sprintf("%s-%05d", prefix, serial.Add(1)) }
+
+// NeedsKubernetes skips a test of something that came with that minor release.
+func (h *Env) NeedsKubernetes(minor uint) {
+	h.t.Helper()
+	if h.Cluster.Kubernetes.Minor() < minor {
+		h.t.Skipf("Kubernetes is older than 1.%d", minor)
+	}
+}

@@ -74,6 +74,7 @@ func TestAServiceIsReplacedOnlyIfItsPortsAreAllThatStandsInTheWay(t *testing.T) 
 func TestAPolicyThatDeniesAnUpdateIsNotGotAroundByReplacing(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t)
+	h.NeedsKubernetes(30) // for ValidatingAdmissionPolicy
 	deploy(h, configMap("settings", "a")).OK()
 	h.Apply(object("admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicy", "${NS}", `spec:
   matchConstraints:

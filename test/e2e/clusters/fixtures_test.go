@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/davit-deploy/davit/test/harness"
+	"github.com/davit-deploy/davit/test/sandbox"
 )
 
 var update = flag.Bool("update", false, "have $PEER_KAPP write the fixtures in testdata again")
@@ -214,7 +215,8 @@ func (f fixture) checkStoringWhatKappStores(random []string) {
 			continue // davit stores no masked value, and a record has no input
 		}
 		assert.JSONEq(f.t, kappAnnotation(want, "original"), kappAnnotation(got, "original"), file)
-		if harmedByAnUpdate(want) && !slices.Contains(random, file) {
+		// A fingerprint covers the server's defaults, so it holds for the release that made the fixture.
+		if harmedByAnUpdate(want) && !slices.Contains(random, file) && f.Cluster.Kubernetes.String() == sandbox.DefaultKubernetes {
 			assert.Equal(f.t, kappAnnotation(want, "original-diff-md5"), kappAnnotation(got, "original-diff-md5"), file)
 		}
 	}

@@ -111,3 +111,15 @@ func TestNotesOfOneSortAreGrouped(t *testing.T) {
 	assert.Contains(t, a.preview(documents(all...)),
 		"Adopting each of 3 resources from kubectl-client-side-apply\n- namespace "+a.Namespace+": configmap/a, configmap/b, configmap/c\n")
 }
+
+func TestAFieldThatTheServerDroppedFromAnEarlierToolIsNoDrift(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	manifest := object("v1", "ConfigMap", "settings", "", "extra: x, data: {a: x, b: x}")
+	a.Kubectl("apply", "--validate=false", "-f", a.Manifest(manifest)).OK()
+	a.patch(person, "configmap/settings", "data: {b: null}")
+
+	preview := a.preview(manifest)
+	assert.Contains(t, preview, "data.b was changed")
+	assert.NotContains(t, preview, "extra was changed")
+}

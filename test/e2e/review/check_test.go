@@ -51,6 +51,7 @@ func TestUnknownFieldIsAWarningWithoutServerCheck(t *testing.T) {
 func TestServerCheckAsksAdmission(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t)
+	h.NeedsKubernetes(30) // for ValidatingAdmissionPolicy
 	h.Davit("deploy", "-a", "app", "-y", "-f", h.Manifest(reviewedConfigMap("free"), reviewedConfigMap("kept"))).OK()
 	h.Apply(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: "${NS}"}, spec: {
   matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], resources: [configmaps], resourceNames: [kept], operations: [UPDATE, DELETE]}]},
