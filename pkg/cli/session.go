@@ -93,7 +93,12 @@ func (s *session) connect() (*deploy.Client, error) {
 }
 
 func (s *session) debugLine(text string) {
-	s.console().Line(time.Now().Format("03:04:05PM") + ": debug: " + text)
+	line := time.Now().Format("03:04:05PM") + ": debug: " + text
+	if s.console().ShowsLines() {
+		s.console().Line(line)
+	} else {
+		s.console().Aside(line)
+	}
 }
 
 // targetClient is a client that also prints the "Target cluster" line. The nodes which that line

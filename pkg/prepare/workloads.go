@@ -26,7 +26,7 @@ func (l Labeller) keepSelector(labelled, plain, live *resource.Object) *resource
 	for _, key := range l.appKeys(labelled) {
 		value, selected := deployed[key]
 		switch {
-		case resource.Has(written, key):
+		case resource.Has(written, key) && written[key] != value: // the input's own choice
 		case selected:
 			labelled = labelled.With(value, append(selectorLabels, key)...).With(value, append(templateLabels, key)...)
 		default:

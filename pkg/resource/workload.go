@@ -8,19 +8,24 @@ import (
 // ReplicationController is the forerunner of ReplicaSet.
 var ReplicationController = GroupKind{"", "ReplicationController"}
 
+// RunsPods reports whether the kind is Pod, or a built-in one that runs Pods.
+func (k GroupKind) RunsPods() bool {
+	return slices.Contains([]GroupKind{Pod, Deployment, ReplicaSet, ReplicationController, StatefulSet, DaemonSet, Job, CronJob}, k)
+}
+
 // IsWorkload reports whether the object is a Pod, or of a built-in kind that runs Pods.
-func (o *Object) IsWorkload() bool { return o.PodTemplate() != nil }
+func (o *Object) IsWorkload() bool { return o.GroupKind().RunsPods() }
 
 // PodTemplate returns the metadata and spec of the Pods that a workload runs, and nil for any other object.
 func (o *Object) PodTemplate() Tree {
 	var template Tree
-	switch o.GroupKind() {
-	case Pod:
+	switch kind := o.GroupKind(); {
+	case kind == Pod:
 		template = o.tree
-	case Deployment, ReplicaSet, ReplicationController, StatefulSet, DaemonSet, Job:
-		template = Map(o.tree, "spec", "template")
-	case CronJob:
+	case kind == CronJob:
 		template = Map(o.tree, "spec", "jobTemplate", "spec", "template")
+	case kind.RunsPods():
+		template = Map(o.tree, "spec", "template")
 	default:
 		return nil
 	}

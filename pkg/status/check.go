@@ -136,6 +136,9 @@ func (c *check) result(now time.Time) App {
 		LastDeploy: lastDeploy(c.subject.Record, now),
 		Unchecked:  append([]string{}, slices.Concat(c.unchecked, unreadable, c.uncheckedHealth, c.uncheckedDrift, c.unrecorded())...),
 	}
+	if c.tooLittleSeen() {
+		status.Health = Unknown
+	}
 	if len(c.notReady) > 0 {
 		status.Health = Progressing
 	}
@@ -144,6 +147,16 @@ func (c *check) result(now time.Time) App {
 	}
 	status.OK = status.Health == Healthy && len(status.Drift) == 0 && status.LastDeploy.ok()
 	return status
+}
+
+// tooLittleSeen reports whether one of the app's workloads, or all that it has, could not be read.
+func (c *check) tooLittleSeen() bool {
+	for at := range c.subject.Labelled.Unreadable {
+		if c.mayUse(at) && (len(c.objects) == 0 || at.Kind.RunsPods()) {
+			return true
+		}
+	}
+	return false
 }
 
 func lastDeploy(record app.Record, now time.Time) *LastDeploy {

@@ -12,11 +12,13 @@ import (
 // Health is how an app or a resource is doing.
 type Health string
 
-// The degrees of health. Progressing is not ready yet, with no sign of trouble.
+// The degrees of health. Progressing is not ready yet, with no sign of trouble. Unknown is for
+// an app in which nothing is seen to be wrong, but whose workloads may not be listed.
 const (
 	Healthy     Health = "healthy"
 	Progressing Health = "progressing"
 	Unhealthy   Health = "unhealthy"
+	Unknown     Health = "unknown"
 )
 
 // App is the status of one app. It holds no masked value.

@@ -7,10 +7,12 @@ import (
 )
 
 // Lockstep counts round trips. It holds back the replies until the client has been quiet for a while,
-// and then gives them all at once. The controllers get that time too. A slow machine can only add rounds.
+// and then gives them all at once. A slow machine can only add rounds.
 type Lockstep struct {
 	// Quiet is how long a round stays open after a request has arrived or been answered.
 	Quiet time.Duration
+	// Settled keeps a round open while it is false, so that the controllers' work counts for nothing.
+	Settled func() bool
 
 	mu     sync.Mutex
 	rounds []*round
@@ -46,13 +48,21 @@ func (l *Lockstep) join(request string) *round {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(l.rounds) == 0 || !l.rounds[len(l.rounds)-1].timer.Stop() {
-		over := make(chan struct{})
-		l.rounds = append(l.rounds, &round{over: over, timer: time.AfterFunc(time.Hour, func() { close(over) })})
+		next := &round{over: make(chan struct{})}
+		next.timer = time.AfterFunc(time.Hour, func() { l.end(next) })
+		l.rounds = append(l.rounds, next)
 	}
 	current := l.rounds[len(l.rounds)-1]
 	current.requests = append(current.requests, request)
 	current.timer.Reset(l.Quiet)
 	return current
+}
+
+func (l *Lockstep) end(r *round) {
+	for deadline := time.Now().Add(patience); !l.Settled() && time.Now().Before(deadline); {
+		time.Sleep(l.Quiet)
+	}
+	close(r.over)
 }
 
 func (l *Lockstep) prolong(r *round) {

@@ -42,6 +42,7 @@ func TestDebugAndProfile(t *testing.T) {
 	t.Parallel()
 	s := newShell(t)
 	assert.Regexp(t, `[AP]M: debug: GET .*/configmaps`, s.line("kapp ls --tty --debug").OK().Stdout)
+	assert.Regexp(t, `[AP]M: debug: GET .*/configmaps`, s.line("kapp ls --debug").OK().Stderr)
 	s.line("kapp deploy -a memo -f note.yml -y").OK()
 	assert.Regexp(t, `debug: .*configmap/note`, s.line("KAPP_DEBUG_RESOURCE_WITH_HISTORY=true kapp deploy -a memo -f note.yml").OK().Stdout)
 	for _, kind := range []string{"cpu", "heap", "goroutine", "threadcreate", "block", "mutex"} {

@@ -1,7 +1,9 @@
 package faults
 
 import (
+	"encoding/json"
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -78,7 +80,7 @@ func TestRoundTrips(t *testing.T) {
 				if test.deployed {
 					p.Davit(w.deployServices("a")...).OK()
 				}
-				lockstep := &harness.Lockstep{Quiet: quiet}
+				lockstep := &harness.Lockstep{Quiet: quiet, Settled: w.settled}
 				p.Inject(lockstep.Fault, exceptRenewals())
 				p.Davit(test.command(w)...).OK()
 				rounds = lockstep.Rounds()
@@ -89,6 +91,30 @@ func TestRoundTrips(t *testing.T) {
 			assert.Len(t, rounds, want, "expected: %s", test.rounds)
 		})
 	}
+}
+
+// settled reports whether the controllers have caught up: each Deployment has rolled out its one Pod,
+// and each Service has its one EndpointSlice.
+func (w world) settled() bool {
+	type item struct {
+		Metadata struct{ Generation int }
+		Status   struct{ ObservedGeneration, Replicas, UpdatedReplicas, AvailableReplicas int }
+	}
+	list := func(api, resource string) []item {
+		var list struct{ Items []item }
+		reply, _ := w.Cluster.Do(w.t.Context(), http.MethodGet, api+"/namespaces/"+w.home+"/"+resource, "")
+		_ = json.Unmarshal(reply, &list) // a failure only ends the round early
+		return list.Items
+	}
+	deployments := list("/apis/apps/v1", "deployments")
+	for _, d := range deployments {
+		s := d.Status
+		if s.ObservedGeneration < d.Metadata.Generation || s.Replicas != 1 || s.UpdatedReplicas != 1 || s.AvailableReplicas != 1 {
+			return false
+		}
+	}
+	hasSlices := len(list("/apis/discovery.k8s.io/v1", "endpointslices")) == len(list("/api/v1", "services"))
+	return hasSlices && len(list("/api/v1", "pods")) == len(deployments)
 }
 
 // exceptRenewals leaves out the writes of the lock after the first, which nothing waits for.

@@ -291,3 +291,17 @@ func TestAFailedFirstDeployIsLeftForInspection(t *testing.T) {
 	assert.Contains(t, result.Stdout, "left for inspection")
 	require.True(t, h.Exists("job/migrate"))
 }
+
+func TestAFailedDeployOfAWorkloadFromAnotherAppIsPutBackInPlace(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	deploy(h, []string{web("web:1")}, "-a", "former").OK()
+	deploy(h, []string{web("web:1")}, "--dangerous-override-ownership-of-existing-resources").OK()
+	before := uid(h, "deployment/web")
+
+	failure := deploy(h, []string{web("missing")}, "--rollback-on-failure", "--wait-image-timeout=1s").Exits(1).Stderr
+	assert.Contains(t, failure, "The deploy was rolled back")
+	assert.Equal(t, "web:1", image(h, "deployment/web"))
+	assert.Equal(t, before, uid(h, "deployment/web"))
+	requireNoChanges(h, []string{web("web:1")})
+}

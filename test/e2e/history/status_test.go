@@ -132,3 +132,13 @@ func TestStatusOfManyAppsListsEachKindOnce(t *testing.T) {
 	assert.Len(t, p.Requests(harness.Path("/configmaps")), 2, "the records and the inventories")
 	assert.Regexp(t, h.Namespace+`\s+b\s+healthy\s+1/1\s+1\s`, h.Davit("status", "-A").Exits(3).Stdout)
 }
+
+func TestStatusDoesNotCallHealthyWhatItMayNotSee(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	deploy(h, []string{web("missing"), settings("a")}, "--wait=false").OK()
+
+	app := status(h.As(harness.Rule{Verbs: "get,list", Resources: "configmaps"}), 3)
+	assert.Equal(t, "unknown", app.String("health"))
+	assert.Contains(t, app.String("unchecked"), "Deployment")
+}
