@@ -109,16 +109,16 @@ func (o *outlook) losses(change Change, taken []*resource.Object) []Loss {
 
 // inputToCome returns the input that belongs into a Namespace or to a CRD, and was not found there.
 func (o *outlook) inputToCome(holder *resource.Object) []Loss {
-	if holder.GroupKind() != resource.Namespace && holder.GroupKind() != resource.CRD {
-		return nil
+	var inside []*resource.Object
+	switch holder.GroupKind() {
+	case resource.Namespace:
+		inside = o.toComeIn[holder.Name()]
+	case resource.CRD:
+		inside = o.toComeOf[servedKind(holder)]
 	}
 	var losses []Loss
-	for _, obj := range o.request.Input {
-		inside := holder.GroupKind() == resource.Namespace && obj.Namespace() == holder.Name() ||
-			holder.GroupKind() == resource.CRD && obj.GroupKind() == servedKind(holder)
-		if live := o.byKey[obj.Key()]; inside && (live == nil || live.Terminating()) {
-			losses = append(losses, o.newLoss(obj, InInput, "in the input"))
-		}
+	for _, obj := range inside {
+		losses = append(losses, o.newLoss(obj, InInput, "in the input"))
 	}
 	return losses
 }
@@ -139,7 +139,7 @@ func (o *outlook) lossOf(obj *resource.Object) (Loss, bool) {
 	ours := o.request.Belongs(obj)
 	otherApp := o.otherApp(obj)
 	switch {
-	case obj.Terminating() || o.actions[obj.UID()] == Delete && ours || slices.Contains(o.request.Recreated, obj.Key()):
+	case obj.Terminating() || o.actions[obj.UID()] == Delete && ours || o.recreated[obj.Key()]:
 		return Loss{}, false
 	case o.input[obj.Key()] != nil:
 		return o.newLoss(obj, InInput, "in the input"), true

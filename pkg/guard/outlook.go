@@ -12,6 +12,10 @@ type outlook struct {
 	request Request
 	changes []Change
 	input   map[resource.Key]*resource.Object
+	// toComeIn and toComeOf have the input that is not in the cluster or is being deleted, by namespace and by kind.
+	toComeIn  map[string][]*resource.Object
+	toComeOf  map[resource.GroupKind][]*resource.Object
+	recreated map[resource.Key]bool
 	// actions has the plan's action by the UID of its object.
 	actions map[string]Action
 	stays   stays
@@ -27,9 +31,7 @@ func newOutlook(request Request, found *findings, changes []Change) *outlook {
 	if len(found.objects) == 0 {
 		return o
 	}
-	for _, obj := range request.Input {
-		o.input[obj.Key()] = obj
-	}
+	o.indexInput()
 	for _, change := range changes {
 		o.actions[change.Live.UID()] = change.Action
 	}
@@ -49,6 +51,22 @@ func newOutlook(request Request, found *findings, changes []Change) *outlook {
 	}
 	o.allowed = setOf(o.takenBy(permitting))
 	return o
+}
+
+func (o *outlook) indexInput() {
+	o.toComeIn = map[string][]*resource.Object{}
+	o.toComeOf = map[resource.GroupKind][]*resource.Object{}
+	o.recreated = map[resource.Key]bool{}
+	for _, obj := range o.request.Input {
+		o.input[obj.Key()] = obj
+		if live := o.byKey[obj.Key()]; live == nil || live.Terminating() {
+			o.toComeIn[obj.Namespace()] = append(o.toComeIn[obj.Namespace()], obj)
+			o.toComeOf[obj.GroupKind()] = append(o.toComeOf[obj.GroupKind()], obj)
+		}
+	}
+	for _, key := range o.request.Recreated {
+		o.recreated[key] = true
+	}
 }
 
 func (o *outlook) followDeletions() {

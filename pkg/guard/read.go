@@ -176,8 +176,8 @@ func (r round) need(kind resource.GroupKind, namespace string) {
 		r.queries[kind] = &Query{Kind: kind}
 	case namespace == wholeCluster:
 		query.Namespaces = nil
-	case query.Namespaces != nil && !slices.Contains(query.Namespaces, namespace):
-		query.Namespaces = append(query.Namespaces, namespace)
+	case query.Namespaces != nil && query.Namespaces[len(query.Namespaces)-1] != namespace:
+		query.Namespaces = append(query.Namespaces, namespace) // sorted drops the other repeats
 	}
 }
 
@@ -231,6 +231,7 @@ func (r round) sorted() []Query {
 		query := *r.queries[kind]
 		query.Whole = query.Whole || kind == resource.Claim || kind == resource.Volume
 		slices.Sort(query.Namespaces)
+		query.Namespaces = slices.Compact(query.Namespaces)
 		queries = append(queries, query)
 	}
 	return queries

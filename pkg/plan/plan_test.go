@@ -42,7 +42,7 @@ func (s store) request(options plan.Options, input ...*resource.Object) *plan.Re
 	return request
 }
 
-func (s store) deploy(t *testing.T, options plan.Options, input ...*resource.Object) *plan.Plan {
+func (s store) deploy(t testing.TB, options plan.Options, input ...*resource.Object) *plan.Plan {
 	t.Helper()
 	p, err := plan.Build(s.request(options, input...))
 	require.NoError(t, err)
