@@ -6,6 +6,7 @@ import "fmt"
 type edit struct{ path, manager, patch string }
 
 // editedByOthers gives kapp rules that keep the additions, as davit does unasked, so that both do the same job.
+// kapp still rewrites an edited object that has defaults, so its noop is not free of writes.
 func editedByOthers(size int) scenario {
 	services := (size + resourcesPerService - 1) / resourcesPerService
 	app := twoRevisions(size)
