@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -145,6 +146,34 @@ func (s *Source) readCache(apiVersion string) cacheEntry {
 	if err != nil {
 		return cacheEntry{}
 	}
+	return lastParsed.parse(apiVersion, content)
+}
+
+// lastParsed spares each app of a group the parsing of the same cache files.
+var lastParsed = parsedFiles{byAPIVersion: map[string]parsedFile{}}
+
+type parsedFiles struct {
+	mu           sync.Mutex
+	byAPIVersion map[string]parsedFile
+}
+
+type parsedFile struct {
+	content []byte
+	entry   func() cacheEntry
+}
+
+func (p *parsedFiles) parse(apiVersion string, content []byte) cacheEntry {
+	p.mu.Lock()
+	file, found := p.byAPIVersion[apiVersion]
+	if !found || !bytes.Equal(file.content, content) {
+		file = parsedFile{content: content, entry: sync.OnceValue(func() cacheEntry { return parseCache(apiVersion, content) })}
+		p.byAPIVersion[apiVersion] = file
+	}
+	p.mu.Unlock()
+	return file.entry()
+}
+
+func parseCache(apiVersion string, content []byte) cacheEntry {
 	var entry cacheEntry
 	if err := json.Unmarshal(content, &entry); err != nil {
 		return cacheEntry{}
