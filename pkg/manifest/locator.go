@@ -41,7 +41,7 @@ func (c *chunk) roots() []*yaml.Node {
 		return *roots
 	}
 	var roots []*yaml.Node
-	for root := range c.documents() {
+	for root := range c.unpacked().documents() {
 		roots = append(roots, root)
 	}
 	c.parsed = weak.Make(&roots)

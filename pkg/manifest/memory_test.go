@@ -16,11 +16,10 @@ import (
 // memoryOf returns the bytes that parsing a text allocates, and those that its objects keep.
 func memoryOf(t *testing.T, text string) (allocated, kept int) {
 	t.Helper()
-	data := []byte(text)
 	var before, after runtime.MemStats
 	runtime.GC()
 	runtime.ReadMemStats(&before)
-	in, err := Parse("in.yml", data)
+	in, err := Parse("in.yml", []byte(text))
 	require.NoError(t, err)
 	runtime.GC()
 	runtime.ReadMemStats(&after)
@@ -88,4 +87,16 @@ func TestALongListKeepsItsLinesAndErrors(t *testing.T) {
 
 	_, err := Parse("in.yml", []byte(configMap("a")+"values: "+list+"\nbroken: \"\n"))
 	require.ErrorContains(t, err, fmt.Sprintf("in.yml:%d: invalid YAML", 7+longList))
+}
+
+func TestALargeTextIsNotKeptButItsLinesAreFound(t *testing.T) {
+	const comments = 400
+	document := "---\n" + strings.Repeat("# "+strings.Repeat("x", 98)+"\n", comments) + configMap("a")
+	text := strings.Repeat(document, largeText/len(document)+1)
+	_, kept := memoryOf(t, text)
+	assert.Less(t, kept, largeText/2)
+
+	objects := mustParse(t, text).Objects()
+	runtime.GC() // drops the parsed nodes
+	assert.Equal(t, strings.Count(text, "\n"), objects[len(objects)-1].Origin().At(resource.NewPath("metadata", "name")).Line)
 }

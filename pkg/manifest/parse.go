@@ -66,6 +66,7 @@ func (in *Input) addFile(text *text, results []chunkResult) error {
 		in.Warnings = append(in.Warnings, result.warnings...)
 	}
 	file.Truncation = text.truncation(file.Objects)
+	text.data = nil // the chunks have what is still needed
 	in.Files = append(in.Files, file)
 	return nil
 }
@@ -88,6 +89,8 @@ func parseChunks(ctx context.Context, chunks []*chunk) ([]chunkResult, error) {
 			results[i] = builder.build()
 			if results[i].err != nil {
 				failed.Store(true)
+			} else if len(chunks[i].text.data) >= largeText {
+				chunks[i].pack()
 			}
 		}
 		return nil

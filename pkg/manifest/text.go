@@ -57,6 +57,8 @@ type chunk struct {
 	text        *text
 	data        []byte
 	linesBefore int
+	// packed takes the place of data once a large text has been parsed.
+	packed []byte
 
 	lock sync.Mutex
 	// parsed caches the nodes for lookups of lines, until the garbage collector needs the memory.
