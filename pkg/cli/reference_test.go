@@ -36,6 +36,7 @@ Booleans are turned off as in ` + "`--wait=false`" + `. A flag of type strings c
 | ` + "`KAPP_DEBUG_RESOURCE_WITH_HISTORY=true`" + ` | Says how each resource was compared |
 | ` + "`NO_COLOR`, `FORCE_COLOR` | The first turns colour off. The second overrules it: `0` is off, `1` to `3` are on" + ` |
 | ` + "`TERM=dumb`" + ` | No colour, and progress lines in place of the live view |
+| ` + "`GOGC`, `GOMEMLIMIT` | As for any Go program. Without `GOGC`, davit collects garbage sooner while it makes and shows a large plan" + ` |
 `
 
 func TestReferenceIsCurrent(t *testing.T) {
