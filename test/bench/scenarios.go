@@ -47,7 +47,7 @@ func scenarios(scale float64) []scenario {
 		inventory(scaled(1000)), versioned(scaled(500)), changeGroups(scaled(500)), yttRules(scaled(1000)),
 		summary(scaled(1000)), appGroup(scaled(20)), toolsDiff(scaled(1000)), crowded(scaled(50000)), chartScenario(scaled(1000)),
 		statusOfAll(scaled(200)), rollback(scaled(1000)), editedByOthers(scaled(1000)), manyNamespaces(scaled(100)),
-		repository(scaled(400)),
+		repository(scaled(400)), memory(scaled),
 	}
 }
 
