@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -164,7 +165,15 @@ func (d *Decoder) text() (any, error) {
 }
 
 // JSON returns a tree value as compact JSON with sorted keys.
-func JSON(value any) []byte { return AppendJSON(make([]byte, 0, 1024), value) }
+func JSON(value any) []byte {
+	buffer := jsonBuffers.Get().(*[]byte)
+	defer jsonBuffers.Put(buffer)
+	*buffer = AppendJSON((*buffer)[:0], value)
+	return bytes.Clone(*buffer)
+}
+
+// jsonBuffers spare a large document the many copies of a growing slice.
+var jsonBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // AppendJSON appends what JSON returns.
 func AppendJSON(out []byte, value any) []byte {

@@ -2,7 +2,6 @@ package resource
 
 import (
 	"hash/maphash"
-	"maps"
 	"reflect"
 	"slices"
 )
@@ -43,11 +42,23 @@ func (s *Subtrees) Map(tree Tree) Tree {
 	if s == nil || len(tree) > maxSharedLength {
 		return tree
 	}
+	type entry struct {
+		key   string
+		value any
+	}
+	// Walking a map is the costly part, so it is done once.
+	entries := make([]entry, 0, maxSharedLength)
 	var hash uint64
 	for key, value := range tree {
+		entries = append(entries, entry{key, value})
 		hash += maphash.String(subtreeSeed, key) * (shallowHash(value) | 1)
 	}
-	if earlier, found := s.recent[hash].(Tree); found && maps.EqualFunc(earlier, tree, identical) {
+	earlier, found := s.recent[hash].(Tree)
+	differs := func(e entry) bool {
+		value, found := earlier[e.key]
+		return !found || !identical(value, e.value)
+	}
+	if found && len(earlier) == len(tree) && !slices.ContainsFunc(entries, differs) {
 		clear(tree)
 		s.spare = append(s.spare, tree)
 		return earlier
