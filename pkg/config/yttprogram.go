@@ -149,16 +149,16 @@ func instructionsOf(code []template.Line) (instructions *template.InstructionSet
 // evaluate returns what ytt's Eval would of the whole template.
 func (p *yamlProgram) evaluate(loaded *modules) (any, error) {
 	var failure error
-	launch := func(_ *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, _ []starlark.Tuple) (starlark.Value, error) {
+	launch := starlark.NewBuiltin("launch", func(_ *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, _ []starlark.Tuple) (starlark.Value, error) {
 		builtins := make(starlark.StringDict, len(args))
 		for i, name := range p.builtins {
 			builtins[name] = args[i]
 		}
 		_, failure = p.run(loaded.thread(), builtins) // on a thread of its own, so that no traceback shows the launcher
 		return starlark.None, nil
-	}
+	})
 	load := func(*starlark.Thread, string) (starlark.StringDict, error) {
-		return starlark.StringDict{"launch": starlark.NewBuiltin("launch", launch)}, nil
+		return starlark.StringDict{"launch": launch}, nil
 	}
 	_, result, err := p.launcher.Eval(&starlark.Thread{Load: load}, loaded)
 	if failure != nil {
