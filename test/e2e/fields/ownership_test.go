@@ -169,13 +169,24 @@ func TestDefaultsAreLeftToTheServer(t *testing.T) {
 				object("v1", "LimitRange", "limits", "", "spec: {limits: [{type: Container, max: {ephemeral-storage: "+limit+"}}]}"),
 			)
 		}
-		a.deploy(manifest("", "type: LoadBalancer, externalTrafficPolicy: Local, sessionAffinity: ClientIP", "2Gi")).OK()
+		// Older servers keep a node port that is no longer asked for, so kubectl does the same to a twin.
+		twin := func(service string) string {
+			return a.Manifest(object("v1", "Service", "twin", "", "spec: {ports: [{port: 80}], "+service+"}"))
+		}
+		hasNodePort := func(name string) bool {
+			return strings.Contains(strings.ToLower(a.Get("service/"+name).String("spec")), `nodeport":`)
+		}
+		const first = "type: LoadBalancer, externalTrafficPolicy: Local, sessionAffinity: ClientIP"
+		a.deploy(manifest("", first, "2Gi")).OK()
+		a.Kubectl("create", "-f", twin(first)).OK()
 		for _, service := range []string{"type: LoadBalancer, allocateLoadBalancerNodePorts: false", "type: ExternalName, externalName: fields.test"} {
 			next := manifest("strategy: {type: Recreate},", service, "1Gi")
 			a.deploy(next).OK()
-			assert.NotContains(t, strings.ToLower(a.Get("service/web").String("spec")), `nodeport":`)
+			a.Kubectl("replace", "-f", twin(service)).OK()
+			assert.Equal(t, hasNodePort("twin"), hasNodePort("web"), service)
 			a.assertUnchanged(next)
 		}
+		assert.False(t, hasNodePort("web"))
 		assert.JSONEq(t, `{"type": "Recreate"}`, a.Get("deployment/web").String("spec", "strategy"))
 		assert.Equal(t, "1Gi", a.Get("limitrange/limits").String("spec", "limits", "0", "default", "ephemeral-storage"))
 	})
