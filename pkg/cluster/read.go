@@ -126,8 +126,8 @@ func (c *Client) page(ctx context.Context, q Query, token string) (page, error) 
 	if q.MetadataOnly {
 		r.accept = acceptMetadata
 	}
-	r.decode = func(reply []byte) (err error) {
-		result, err = decodePage(resource.NewDecoder(reply), q.API)
+	r.decodeStream = func(reply io.Reader) (err error) {
+		result, err = decodePage(resource.NewStreamDecoder(reply), q.API)
 		return err
 	}
 	err := c.do(ctx, r)

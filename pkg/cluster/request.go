@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"context"
@@ -29,6 +30,8 @@ type request struct {
 	stream bool
 	// decode reads a successful reply. The bytes are reused after it returns.
 	decode func(reply []byte) error
+	// decodeStream takes the place of decode for a reply that may be too large to hold.
+	decodeStream func(reply io.Reader) error
 
 	// replyHeader is set by a successful reply.
 	replyHeader http.Header
@@ -83,20 +86,45 @@ func (c *Client) do(ctx context.Context, r *request) error {
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 func (c *Client) doOnce(ctx context.Context, r *request) error {
+	if r.decodeStream != nil {
+		return c.streamOnce(ctx, r)
+	}
 	reply, _ := buffers.Get().(*bytes.Buffer)
 	defer buffers.Put(reply)
 	reply.Reset()
-	if err := c.readReply(ctx, r, reply); err != nil || r.decode == nil {
+	err := c.readReply(ctx, r, func(body io.Reader) error {
+		_, err := reply.ReadFrom(body)
+		return err
+	})
+	if err != nil || r.decode == nil {
 		return err
 	}
 	if err := r.decode(reply.Bytes()); err != nil {
-		return &transportError{error: fmt.Errorf("the reply to %s %s is incomplete or is not JSON", r.method, r.path), connected: true}
+		return r.undecodable()
 	}
 	return nil
 }
 
+func (c *Client) streamOnce(ctx context.Context, r *request) error {
+	var decodeErr error
+	err := c.readReply(ctx, r, func(body io.Reader) error {
+		decodeErr = r.decodeStream(bufio.NewReaderSize(body, 32<<10))
+		// Reading to the end frees the connection, and tells a broken one from bad JSON.
+		_, err := io.Copy(io.Discard, body)
+		return err
+	})
+	if err == nil && decodeErr != nil {
+		return r.undecodable()
+	}
+	return err
+}
+
+func (r *request) undecodable() error {
+	return &transportError{error: fmt.Errorf("the reply to %s %s is incomplete or is not JSON", r.method, r.path), connected: true}
+}
+
 // readReply sends a request once, and holds one of the throttle's slots until the reply has been read.
-func (c *Client) readReply(ctx context.Context, r *request, reply *bytes.Buffer) (err error) {
+func (c *Client) readReply(ctx context.Context, r *request, read func(body io.Reader) error) (err error) {
 	if !urgent(ctx) {
 		acquired, acquireErr := c.throttle.acquire(ctx)
 		if acquireErr != nil {
@@ -112,7 +140,7 @@ func (c *Client) readReply(ctx context.Context, r *request, reply *bytes.Buffer)
 		return err
 	}
 	defer func() { _ = body.Close() }()
-	if _, err := reply.ReadFrom(body); err != nil {
+	if err := read(body); err != nil {
 		return &transportError{error: fmt.Errorf("reading the reply to %s %s: %w", r.method, r.path, err), connected: true}
 	}
 	return nil
