@@ -6,9 +6,13 @@ import (
 	"time"
 )
 
-// MaxInFlight is the most requests that a client has under way. It stays below the 100 streams
-// that an API server allows on one connection, leaving room for watches.
-const MaxInFlight = 64
+const (
+	// MaxInFlight is the most requests that one step, such as writing a plan's changes, has under way.
+	MaxInFlight = 64
+	// maxRequests is that of a whole client. It lets a list of every built-in kind go out at once, and
+	// stays below the 100 streams that an API server allows on one connection, leaving room for watches.
+	maxRequests = 88
+)
 
 // throttle limits the requests in flight. The limit halves when the server answers 429, and grows
 // by one each time that four times the limit have been served.
@@ -25,7 +29,7 @@ type throttle struct {
 	lastHalved time.Time
 }
 
-func newThrottle() *throttle { return &throttle{slots: make(chan struct{}, MaxInFlight)} }
+func newThrottle() *throttle { return &throttle{slots: make(chan struct{}, maxRequests)} }
 
 // acquire takes a slot and returns the time at which it did.
 func (t *throttle) acquire(ctx context.Context) (time.Time, error) {
@@ -41,7 +45,7 @@ func (t *throttle) acquire(ctx context.Context) (time.Time, error) {
 func (t *throttle) release(acquired time.Time, overloaded bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	limit := MaxInFlight - t.disabled - t.toDisable
+	limit := maxRequests - t.disabled - t.toDisable
 	switch {
 	// A request sent before the last halving says nothing about the present limit.
 	case overloaded && acquired.After(t.lastHalved):

@@ -31,11 +31,11 @@ func TestTheThrottleHalvesOnceARoundAndRecovers(t *testing.T) {
 			assert.Equal(t, want, round(limit, true))
 		}
 		bound := 1
-		for range 5 * MaxInFlight {
+		for range 5 * maxRequests {
 			next := round(limit, false)
 			assert.Contains(t, []int{bound, bound + 1}, next)
 			bound = next
 		}
-		assert.Equal(t, MaxInFlight, bound)
+		assert.Equal(t, maxRequests, bound)
 	})
 }

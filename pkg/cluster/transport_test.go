@@ -135,7 +135,7 @@ func TestNoWriteIsSentOnceItsCheckFails(t *testing.T) {
 				return nil
 			})
 			var writes sync.WaitGroup
-			for range 2 * MaxInFlight {
+			for range 2 * maxRequests {
 				writes.Go(func() {
 					if _, err := client.Create(ctx, Pods, web, Store); errors.Is(err, errLost) {
 						refused.Add(1)
@@ -144,7 +144,7 @@ func TestNoWriteIsSentOnceItsCheckFails(t *testing.T) {
 			}
 			writes.Wait()
 			assert.Zero(t, late.Load(), name)
-			assert.GreaterOrEqual(t, int(refused.Load()), MaxInFlight, name)
+			assert.GreaterOrEqual(t, int(refused.Load()), maxRequests, name)
 			_, err := client.Get(ctx, Pods, "shop", "web")
 			assert.NoError(t, err, "reads go on")
 		})

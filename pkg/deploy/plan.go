@@ -27,6 +27,8 @@ type Plan struct {
 	App App
 	// Deleting says that the plan removes the app, and Partial that a filter or a patch leaves some of it out.
 	Deleting, Partial bool
+	// RollingBack says that its input is a stored revision.
+	RollingBack bool
 	// Changes have an operation or a wait. Their secret values are masked.
 	Changes []*plan.Change
 	// Notes are about single resources, Warnings about the input and what could not be read, and
@@ -117,20 +119,21 @@ func (c *Client) build(ctx context.Context, w workflow, request Request, read re
 	raw.Notes = append(raw.Notes, in.Notes...)
 	changes, err := parallel.Map(raw.Changes, func(change *plan.RawChange) (*plan.Change, error) { return raw.Masked(change), nil })
 	return &Plan{
-		App:      c.apps.Resolve(request.App),
-		Deleting: planning.Deleting,
-		Partial:  raw.Partial,
-		Changes:  changes,
-		Warnings: slices.Concat(in.Warnings, read.warnings, snapshot.Warnings(), raw.Warnings),
-		Notices:  slices.Concat(snapshot.Store.Record().Notices(c.cluster.Now()), in.Notices),
-		Masker:   masker,
-		client:   c,
-		workflow: w,
-		request:  request,
-		reading:  read,
-		raw:      raw,
-		differ:   planning.Differ,
-		judge:    planning.Judge,
+		App:         c.apps.Resolve(request.App),
+		Deleting:    planning.Deleting,
+		Partial:     raw.Partial,
+		RollingBack: in.Rollback != nil,
+		Changes:     changes,
+		Warnings:    slices.Concat(in.Warnings, read.warnings, snapshot.Warnings(), raw.Warnings),
+		Notices:     slices.Concat(snapshot.Store.Record().Notices(c.cluster.Now()), in.Notices),
+		Masker:      masker,
+		client:      c,
+		workflow:    w,
+		request:     request,
+		reading:     read,
+		raw:         raw,
+		differ:      planning.Differ,
+		judge:       planning.Judge,
 	}, err
 }
 

@@ -12,8 +12,8 @@ import (
 func checkNoPlaceholders(objects []*resource.Object) error {
 	for _, obj := range objects {
 		if hasPlaceholder(obj.Tree()) {
-			const format = "The %s %q (%s) has the placeholder '%s' where a masked value was. Put the real value in its place"
-			return fmt.Errorf(format, obj.Kind(), obj.Name(), obj.Origin(), mask.Placeholder)
+			const format = "Resource '%s/%s' (%s) has the placeholder '%s' where a masked value was. Put the real value in its place"
+			return fmt.Errorf(format, strings.ToLower(obj.Kind()), obj.Name(), obj.Origin(), mask.Placeholder)
 		}
 	}
 	return nil

@@ -29,14 +29,13 @@ func checkSizes(chunks []*chunk) error {
 		if len(c.data) > maxDocumentSize {
 			return c.errorAt(1, "the document is larger than the limit of %d MiB", maxDocumentSize/mebibyte)
 		}
-		entries := 0
 		for _, mark := range entryMarks {
-			entries += bytes.Count(c.data, []byte(mark))
+			c.entries += bytes.Count(c.data, []byte(mark))
 		}
-		if entries > maxDocumentEntries {
+		if c.entries > maxDocumentEntries {
 			return c.errorAt(1, tooMany, "document", maxDocumentEntries)
 		}
-		total += entries
+		total += c.entries
 		if total > maxInputEntries {
 			return c.errorAt(1, tooMany, "input", maxInputEntries)
 		}

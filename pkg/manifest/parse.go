@@ -4,6 +4,7 @@ import (
 	"context"
 	"runtime"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/davit-deploy/davit/pkg/parallel"
@@ -77,6 +78,7 @@ func parseChunks(ctx context.Context, chunks []*chunk) ([]chunkResult, error) {
 	results := make([]chunkResult, len(chunks))
 	var started, aliasedSize atomic.Int64
 	var failed atomic.Bool
+	var denseTurn sync.Mutex
 	work := func() error {
 		scalars := map[string]any{}
 		subtrees := new(resource.Subtrees)
@@ -86,7 +88,11 @@ func parseChunks(ctx context.Context, chunks []*chunk) ([]chunkResult, error) {
 				break
 			}
 			builder := builder{chunk: chunks[i], aliasedSize: &aliasedSize, scalars: scalars, subtrees: subtrees}
-			results[i] = builder.build()
+			if chunks[i].entries > denseEntries {
+				results[i] = builder.buildAlone(&denseTurn)
+			} else {
+				results[i] = builder.build()
+			}
 			if results[i].err != nil {
 				failed.Store(true)
 			} else if len(chunks[i].text.data) >= largeText {
@@ -97,4 +103,15 @@ func parseChunks(ctx context.Context, chunks []*chunk) ([]chunkResult, error) {
 	}
 	workers := min(runtime.GOMAXPROCS(0), len(chunks))
 	return results, parallel.All(slices.Repeat([]func() error{work}, workers)...)
+}
+
+// denseEntries make a chunk's nodes, which take some 200 bytes each, worth a collection of their own.
+const denseEntries = 500_000
+
+// buildAlone keeps the nodes of two dense chunks from being in memory together.
+func (b *builder) buildAlone(turn *sync.Mutex) chunkResult {
+	turn.Lock()
+	defer turn.Unlock()
+	defer runtime.GC()
+	return b.build()
 }

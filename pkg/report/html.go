@@ -100,8 +100,8 @@ func (r *Report) html(w io.Writer) error {
 func (r *Report) writeHeader(m markup) {
 	app := r.plan.App
 	s := r.counts()
-	m.add("<title>Plan to %s %s</title>\n", r.command(), app.Name)
-	m.add("<main><header><h1>Plan to %s <b>%s</b> <small>in namespace %s</small></h1>\n", r.command(), app.Name, app.Namespace)
+	m.add("<title>Plan to %s %s</title>\n", r.purpose(), app.Name)
+	m.add("<main><header><h1>Plan to %s <b>%s</b> <small>in namespace %s</small></h1>\n", r.purpose(), app.Name, app.Namespace)
 	m.add(`<p id="cluster">On cluster %s</p><dl class="counts">`, r.plan.Cluster())
 	for _, tile := range []struct {
 		name string

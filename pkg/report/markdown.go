@@ -37,7 +37,7 @@ func (r *Report) markdown(w io.Writer) error {
 		return err
 	}
 	c := &comment{Buffer: new(bytes.Buffer)}
-	fmt.Fprintf(c, "### Plan to %s app %s in namespace %s\n\n", r.command(), span(r.plan.App.Name), span(r.plan.App.Namespace))
+	fmt.Fprintf(c, "### Plan to %s app %s in namespace %s\n\n", r.purpose(), span(r.plan.App.Name), span(r.plan.App.Namespace))
 	fmt.Fprintf(c, "On cluster %s.\n\n", span(r.plan.Cluster().String()))
 	if len(v.entries) == 0 {
 		c.WriteString("No changes.\n\n")

@@ -91,6 +91,14 @@ func (r *Report) command() string {
 	return "deploy"
 }
 
+// purpose completes the heading "Plan to".
+func (r *Report) purpose() string {
+	if r.plan.RollingBack {
+		return "roll back"
+	}
+	return r.command()
+}
+
 // counts has the changes by operation, and the resources that are not written by their state.
 type counts struct {
 	Create    int `json:"create"`

@@ -58,7 +58,7 @@ func (r *Report) summaryText(w io.Writer) error {
 
 func (r *Report) summaryHead(v view, width int) []SummaryRow {
 	app := r.plan.App
-	rows := paragraph(fmt.Sprintf("Plan to %s app '%s' (namespace: %s) on cluster %s", r.command(), app.Name, app.Namespace, r.plan.Cluster()), width)
+	rows := paragraph(fmt.Sprintf("Plan to %s app '%s' (namespace: %s) on cluster %s", r.purpose(), app.Name, app.Namespace, r.plan.Cluster()), width)
 	if len(v.lines) == 0 {
 		return append(rows, SummaryRow{Text: "No changes"})
 	}

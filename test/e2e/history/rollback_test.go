@@ -267,7 +267,7 @@ func TestMaskedManifestsCannotBeDeployed(t *testing.T) {
 	deploy(h, []string{rule, settings("canary")}).OK()
 	masked := h.File("masked.yaml", h.Davit("history", "-a", "app", "1", "-o", "yaml").OK().Stdout)
 
-	assert.Regexp(t, `configmap/settings .*masked.yaml:\d+.* placeholder`, h.Davit("deploy", "-a", "app", "-y", "-f", masked).Exits(1).Stderr)
+	assert.Regexp(t, `configmap/settings.*masked.yaml:\d+.* placeholder`, h.Davit("deploy", "-a", "app", "-y", "-f", masked).Exits(1).Stderr)
 	assert.Equal(t, "canary", h.Get("configmap/settings").String("data", "value"))
 }
 
@@ -304,4 +304,5 @@ func TestAFailedDeployOfAWorkloadFromAnotherAppIsPutBackInPlace(t *testing.T) {
 	assert.Equal(t, "web:1", image(h, "deployment/web"))
 	assert.Equal(t, before, uid(h, "deployment/web"))
 	requireNoChanges(h, []string{web("web:1")})
+	assert.Contains(t, rollback(h, "--to=1", "--diff-run", "-o=summary").OK().Stdout, "Plan to roll back app 'app'")
 }
