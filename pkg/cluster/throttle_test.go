@@ -27,7 +27,7 @@ func round(limit *throttle, shed bool) int {
 func TestTheThrottleHalvesOnceARoundAndRecovers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		limit := newThrottle()
-		for _, want := range []int{64, 32, 16, 8, 4, 2, 1, 1} {
+		for _, want := range []int{88, 44, 22, 11, 6, 3, 2, 1, 1} {
 			assert.Equal(t, want, round(limit, true))
 		}
 		bound := 1
