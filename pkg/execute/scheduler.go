@@ -207,6 +207,7 @@ func (s *scheduler) startBatch(batch []*task) {
 	s.Emit(Event{Kind: Applying, Count: len(batch), Done: s.appliedTotal, Total: len(s.tasks)})
 	slices.SortStableFunc(batch, func(a, b *task) int { return writePriority(a.subject) - writePriority(b.subject) })
 	for _, t := range batch {
+		s.byKey[t.subject.Key()] = t // a hook for both phases has two tasks
 		switch {
 		case t.change == s.appNamespace:
 			s.writeReturned(t, s.appNamespaceOutcome, nil)

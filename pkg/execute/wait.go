@@ -17,7 +17,6 @@ import (
 // beginWait judges the write's reply, and starts to follow the object if it is not ready yet.
 func (s *scheduler) beginWait(t *task) {
 	s.setState(t, applied)
-	s.byKey[t.subject.Key()] = t // a hook for both phases has two tasks
 	s.waits = append(s.waits, t)
 	t.wait.started = time.Now()
 	t.wait.written = t.outcome.Object

@@ -2,6 +2,7 @@ package apply
 
 import (
 	"net/http"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -89,10 +90,16 @@ func TestAJobThatVanishesGoesWithItsResult(t *testing.T) {
 			t.Parallel()
 			h := harness.New(t)
 			p := h.Proxy()
+			var created atomic.Bool
+			p.Inject(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+				next.ServeHTTP(w, r)
+				created.Store(true)
+			}, harness.Writes, harness.Path("/jobs"))
 			p.Inject(harness.Before(func() {
 				assert.Eventually(t, func() bool {
+					wasCreated := created.Load()
 					_, err := h.Cluster.Do(t.Context(), http.MethodGet, "/apis/batch/v1/namespaces/"+h.Namespace+"/jobs/task", "")
-					return err != nil
+					return wasCreated && err != nil
 				}, time.Minute, 50*time.Millisecond)
 			}), harness.Watches)
 
