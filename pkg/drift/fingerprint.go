@@ -158,7 +158,7 @@ func (h *History) isStrayInSecret(f Field, written any) bool {
 // recorded reports whether the fingerprint has the step from a written value to the live one.
 func (h *History) recorded(why cause, f Field, written any) bool {
 	switch {
-	case h.version == noFingerprint || h.hidesChange(f, written):
+	case len(h.marks) == 0 || h.hidesChange(f, written):
 		return false
 	case h.version == version1:
 		return why == madeByServer && resource.Equal(written, f.Last) && h.recordedInVersion1(f)
