@@ -24,8 +24,6 @@ type text struct {
 	invalidUTF8 bool
 	// linesBefore is how many lines of the file come before the text of a "|" field.
 	linesBefore int
-	// entries is at least the number of values in data.
-	entries int
 	// fixedLine, unless it is 0, is reported for every line: a quoted field has no lines of its own.
 	fixedLine int
 }
