@@ -57,10 +57,7 @@ func effects(t *testing.T, unchanged []*resource.Object, changes ...consequence.
 func texts(all []consequence.Effects) []string {
 	var texts []string
 	for _, line := range consequence.Lines(all, "shop") {
-		var details []string
-		for _, detail := range line.Details {
-			details = append(details, detail.Full)
-		}
+		details := consequence.FullTexts(line.Details)
 		words := slices.Concat([]string{line.Sign, line.Subject}, line.Phrases(details), []string{line.Outcome})
 		texts = append(texts, strings.TrimSpace(strings.Join(words, " ")))
 	}

@@ -14,8 +14,25 @@ import (
 // Detail is a changed field, with its values and without.
 type Detail struct {
 	Full, Brief string
-	// Minor is for a label or an annotation, which is worth no row of its own beside other changes.
-	Minor bool
+	interest    interest
+}
+
+// countText counts labels and annotations apart, so that they do not pass for fields that matter more.
+func countText(details []Detail, fieldNoun string) string {
+	var counts [label + 1]int
+	for _, detail := range details {
+		counts[detail.interest]++
+	}
+	var parts []string
+	for _, part := range []struct {
+		n    int
+		noun string
+	}{{len(details) - counts[annotation] - counts[label], fieldNoun}, {counts[annotation], "annotation"}, {counts[label], "label"}} {
+		if part.n > 0 {
+			parts = append(parts, Count(part.n, part.noun))
+		}
+	}
+	return list(parts)
 }
 
 // interest orders fields: what goes is likelier to break something than what comes.
@@ -62,7 +79,7 @@ func detailsOf(fields []treediff.Field, schemaFields []Detail) []Detail {
 			detail.Brief = strings.Replace(detail.Brief, container+"].", "", 1)
 		}
 		previous = container
-		detail.Minor = isLabelOrAnnotation(field)
+		detail.interest = interestOf(field)
 		if interestOf(field) < inCRDVersion {
 			first = append(first, detail)
 		} else {

@@ -33,11 +33,11 @@ type Line struct {
 // rest. Each ends in the punctuation that joins it to the next.
 func (l Line) Phrases(details []string) []string {
 	phrases := slices.Concat(l.Facts, details)
-	switch left := len(l.Details) - len(details); {
-	case left > 0 && len(phrases) > 0:
-		phrases = append(phrases, Count(left, "more field"))
-	case left > 0:
-		phrases = append(phrases, Count(left, "field"))
+	switch left := l.Details[len(details):]; {
+	case len(left) > 0 && len(phrases) > 0:
+		phrases = append(phrases, countText(left, "more field"))
+	case len(left) > 0:
+		phrases = append(phrases, countText(left, "field"))
 	}
 	for i := range len(phrases) - 1 {
 		if i < len(l.Facts) && (i+1 < len(l.Facts)+len(details) || strings.Contains(phrases[i], ",")) {
@@ -47,6 +47,24 @@ func (l Line) Phrases(details []string) []string {
 		}
 	}
 	return phrases
+}
+
+// MainDetails returns the first details, up to the labels and annotations unless the line has nothing else.
+func (l Line) MainDetails() []Detail {
+	end := slices.IndexFunc(l.Details, func(detail Detail) bool { return detail.interest >= annotation })
+	if end < 0 || end+len(l.Facts) == 0 {
+		return l.Details
+	}
+	return l.Details[:end]
+}
+
+// FullTexts returns each detail with its values.
+func FullTexts(details []Detail) []string {
+	texts := make([]string, len(details))
+	for i, detail := range details {
+		texts[i] = detail.Full
+	}
+	return texts
 }
 
 // Rank orders lines, the gravest first.

@@ -172,7 +172,7 @@ func (s *Schema) details() (counts []string, added []Detail) {
 	}
 	byDepth := func(a, b string) int { return strings.Count(a, ".") - strings.Count(b, ".") }
 	for _, name := range slices.SortedStableFunc(slices.Values(s.FieldsAdded), byDepth) {
-		added = append(added, Detail{Full: "+" + name, Brief: "+" + name})
+		added = append(added, Detail{Full: "+" + name, Brief: "+" + name, interest: addition})
 	}
 	return counts, added
 }

@@ -133,14 +133,9 @@ func (r *Report) writeOverview(m markup, v view, ids []string) {
 var signClasses = map[string]string{"+": "create", "~": "update", "-": "delete", "!": "delete", "=": "exists"}
 
 func writeLine(m markup, line consequence.Line, idOf func(entry int) string) {
-	const mostDetails, mostNames = 4, 8
-	var details []string
-	for _, detail := range line.Details[:min(len(line.Details), mostDetails)] {
-		if detail.Minor && (len(line.Facts) > 0 || !line.Details[0].Minor) {
-			break
-		}
-		details = append(details, detail.Full)
-	}
+	const mostDetails, mostNames = 24, 8
+	main := line.MainDetails()
+	details := consequence.FullTexts(main[:min(len(main), mostDetails)])
 	m.add(`<li class="%s"><i>%s</i>`, signClasses[line.Sign], line.Sign)
 	if len(line.Names) == 0 {
 		m.add(`<a href="#%s">%s</a>`, idOf(line.Changes[0]), line.Subject)

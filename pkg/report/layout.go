@@ -2,6 +2,7 @@ package report
 
 import (
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
@@ -56,41 +57,14 @@ func (f *flow) startRow(text string) {
 	f.used = f.margin() + ansi.StringWidth(text)
 }
 
-// fitLines names as many fields as the height allows, and gives the room to the gravest changes first.
-func fitLines(lines []consequence.Line, width, height int) []SummaryRow {
-	const mostExtraRows = 3
-	layout := newLineLayout(lines, width)
-	rows := make([][]SummaryRow, len(lines))
-	for i, line := range lines {
-		rows[i] = layout.rows(line, 0)
-		height -= len(rows[i])
-	}
-	grow := func(extra int, wanted func(consequence.Line) bool) {
-		for i, line := range lines {
-			if height <= 0 || !wanted(line) {
-				continue
-			}
-			if fuller := layout.rows(line, extra); len(fuller)-len(rows[i]) <= height {
-				height -= len(fuller) - len(rows[i])
-				rows[i] = fuller
-			}
-		}
-	}
-	// The fields that a CRD gains can break nothing, so they come last.
-	for _, isCRD := range []bool{false, true} {
-		for extra := 1; extra <= mostExtraRows; extra++ {
-			grow(extra, func(line consequence.Line) bool { return isCRD == (line.Rank == consequence.Definition) })
-		}
-	}
-	return slices.Concat(rows...)
-}
-
 // lineLayout starts each change's text in a column beside its subject.
 type lineLayout struct{ width, subjectWidth int }
 
 const (
 	columnGap     = "   "
 	hangingIndent = 6
+	// mostNameRows is the most that a line takes of the spare rows, to name more of its resources.
+	mostNameRows = 3
 )
 
 func newLineLayout(lines []consequence.Line, width int) lineLayout {
@@ -103,24 +77,32 @@ func newLineLayout(lines []consequence.Line, width int) lineLayout {
 	return layout
 }
 
-// rows gives details the room that the facts leave, and that many rows more.
-func (l lineLayout) rows(line consequence.Line, extra int) []SummaryRow {
-	height := func(details []string) int { return len(l.fill(line, details).rows) }
-	major := slices.IndexFunc(line.Details, func(detail consequence.Detail) bool { return detail.Minor })
-	if major < 0 || major+len(line.Facts) == 0 {
-		major = len(line.Details)
+// fitting chooses the details for the room that the facts leave, and that many rows more: the first
+// with their values, and then without. It reports whether all main details have their values.
+func (l lineLayout) fitting(line consequence.Line, extra int) (shown []string, whole bool) {
+	main := line.MainDetails()
+	if len(main) == 0 {
+		return nil, true
 	}
-	room := height(nil) + extra
-	shown := l.withDetails(nil, line.Details[:major], func(details []string) bool { return height(details) <= room })
-	if len(shown) == major {
-		room = height(shown)
-		all := l.withDetails(shown, line.Details[major:], func(details []string) bool { return height(details) <= room })
-		if len(all) == len(line.Details) {
-			shown = all
+	room := len(l.fill(line, nil).rows) + extra
+	fits := func(details []string) bool { return len(l.fill(line, details).rows) <= room }
+	// A detail takes at least three columns, so no more of them need be tried.
+	texts := consequence.FullTexts(main[:min(len(main), room*l.width/3)])
+	n := sort.Search(len(texts), func(i int) bool { return !fits(texts[:i+1]) })
+	whole = n == len(main)
+	for ; n < len(texts); n++ {
+		texts[n] = main[n].Brief
+		if !fits(texts[:n+1]) {
+			break
 		}
 	}
-	f := l.fill(line, shown)
-	for i, name := range namesOf(line, l.width-f.used+extra*(l.width-hangingIndent)) {
+	return texts[:n], whole
+}
+
+// lineRows lays a line out with these details, and gives the names of its resources that many rows more.
+func (l lineLayout) lineRows(line consequence.Line, details []string, extra int) []SummaryRow {
+	f := l.fill(line, details)
+	for i, name := range namesOf(line, l.width-f.used+min(extra, mostNameRows)*(l.width-hangingIndent)) {
 		if i == 0 {
 			f.add(l.gapAfter(line, f), name)
 		} else {
@@ -133,24 +115,6 @@ func (l lineLayout) rows(line consequence.Line, extra int) []SummaryRow {
 	}
 	rows[0].Sign = line.Sign
 	return rows
-}
-
-// withDetails adds each detail with its values, or else without, until one does not fit. It passes over those that no row can hold.
-func (l lineLayout) withDetails(shown []string, details []consequence.Detail, fits func([]string) bool) []string {
-	for _, detail := range details {
-		if len(detail.Brief) >= l.width-hangingIndent {
-			continue
-		}
-		longer := append(slices.Clip(shown), detail.Full)
-		if !fits(longer) {
-			longer[len(shown)] = detail.Brief
-		}
-		if !fits(longer) {
-			break
-		}
-		shown = longer
-	}
-	return shown
 }
 
 func (l lineLayout) fill(line consequence.Line, details []string) *flow {
