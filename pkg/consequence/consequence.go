@@ -50,6 +50,8 @@ type Change struct {
 	DataKeys []string
 	// DestroysData says that the guard found data in what is deleted, or in what goes along.
 	DestroysData bool
+	// Rejection says why the server is known to reject the write, or is "".
+	Rejection string
 }
 
 // Plan is what the model is made from.
@@ -61,9 +63,10 @@ type Plan struct {
 
 // Effects is what one change does. docs/plan.schema.json describes it.
 type Effects struct {
-	Action Action   `json:"action"`
-	Pods   *Pods    `json:"pods,omitempty"`
-	Stale  []Reader `json:"stalePods,omitempty"`
+	Action    Action   `json:"action"`
+	Rejection string   `json:"rejection,omitempty"`
+	Pods      *Pods    `json:"pods,omitempty"`
+	Stale     []Reader `json:"stalePods,omitempty"`
 	// Blocked has the workloads whose next Pod cannot start without the ConfigMap, the Secret or the key that goes.
 	Blocked []resource.Ref `json:"blockedWorkloads,omitempty"`
 	Images  []Image        `json:"images,omitempty"`
@@ -102,7 +105,7 @@ func Of(p Plan) ([]Effects, error) {
 }
 
 func effectsOf(change Change) Effects {
-	e := Effects{Action: change.Action, Ref: change.Ref, destroysData: change.DestroysData}
+	e := Effects{Action: change.Action, Rejection: change.Rejection, Ref: change.Ref, destroysData: change.DestroysData}
 	if change.Before != nil && change.After != nil {
 		e.Fields = treediff.Fields(change.Before.Tree(), change.After.Tree())
 	}

@@ -113,3 +113,15 @@ func TestLinesThatCouldMislead(t *testing.T) {
 		assert.Equal(t, []string{"~ deployment/a " + test.want}, texts(effects(t, nil, c)))
 	}
 }
+
+func TestARejectedWriteLeads(t *testing.T) {
+	rejected := change(t, "Service", "web", "spec: {clusterIP: a}", "spec: {clusterIP: b}")
+	rejected.Rejection = "spec.clusterIP cannot be changed"
+	lost := change(t, "Secret", "old", "data: {}", "")
+	lost.DestroysData = true
+	all := effects(t, nil, lost, rejected)
+
+	assert.Equal(t, []string{"! service/web will be rejected: spec.clusterIP cannot be changed; clusterIP a -> b", "- secret/old deleted"}, texts(all))
+	assert.Equal(t, "This plan will be refused, because the server would reject service/web.", consequence.Refusal(all))
+	assert.Empty(t, consequence.Refusal(all[:1]))
+}

@@ -7,6 +7,20 @@ import (
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
+// Refusal says that the plan cannot be applied, or returns "".
+func Refusal(all []Effects) string {
+	var rejected []string
+	for _, e := range all {
+		if e.Rejection != "" {
+			rejected = append(rejected, Name(e.Ref))
+		}
+	}
+	if len(rejected) == 0 {
+		return ""
+	}
+	return "This plan will be refused, because the server would reject " + list(resource.Abridge(missingFrom(nil, rejected), 5)) + "."
+}
+
 // Headline answers a reviewer's first questions, in a sentence each.
 func Headline(all []Effects) []string {
 	actions := map[Action]int{}

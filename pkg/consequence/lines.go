@@ -12,8 +12,8 @@ import (
 
 // Line is one change, or the same change to several resources, in words. Its texts are not escaped.
 type Line struct {
-	// Sign is "-" for what is deleted, "!" for what is replaced, "+" for what is created or gains
-	// permissions, "~" for other updates and "=" for what is not written.
+	// Sign is "-" for what is deleted, "!" for what is replaced or rejected, "+" for what is created or
+	// gains permissions, "~" for other updates and "=" for what is not written.
 	Sign string
 	// Subject is like "deployment/web" or "55 resources".
 	Subject string
@@ -72,7 +72,8 @@ type Rank int
 
 // The ranks.
 const (
-	DataLoss Rank = iota
+	Rejected Rank = iota
+	DataLoss
 	Destructive
 	Downtime
 	Restart
@@ -195,6 +196,10 @@ func (e Effects) line() Line {
 	case e.Action == Update && len(e.Gained) > 0:
 		line.Sign = "+"
 	}
+	if e.Rejection != "" {
+		line.Sign = "!"
+		line.Facts = slices.Insert(line.Facts, 0, "will be rejected: "+e.Rejection)
+	}
 	if len(e.Stale) > 0 {
 		line.Outcome = StaleText(e.Stale)
 	}
@@ -238,6 +243,8 @@ func metadataText(fields []treediff.Field) string {
 // Rank returns how grave the change is.
 func (e Effects) Rank() Rank {
 	switch {
+	case e.Rejection != "":
+		return Rejected
 	case e.destroysData:
 		return DataLoss
 	case e.Action.Destroys():

@@ -42,6 +42,9 @@ type Note struct {
 	Text     string
 }
 
+// Rejects reports whether the note tells of a write that the server will reject.
+func (n Note) Rejects() bool { return n.Kind == NoteImmutable || n.Kind == NoteInvalid }
+
 func (p *Plan) note(kind NoteKind, obj *resource.Object, format string, values ...any) {
 	p.Notes = append(p.Notes, Note{Kind: kind, Resource: obj.Ref(), Text: fmt.Sprintf(format, values...)})
 }

@@ -87,28 +87,32 @@ func (v view) headline() string {
 		!slices.ContainsFunc(v.effects, func(e consequence.Effects) bool { return e.Action.Destroys() }):
 		sentences[0] = "An update destroys data."
 	}
+	if refusal := consequence.Refusal(v.effects); refusal != "" {
+		sentences = slices.Insert(sentences, 0, refusal)
+	}
 	return strings.Join(sentences, " ")
 }
 
-// gravestFirst returns the entries in the order of the lines, after all that are destructive.
+// gravestFirst returns the entries in the order of the lines, after all that are rejected or destructive.
 func (v view) gravestFirst() []entry {
-	var destructive []entry
+	var grave []entry
 	others := make([]entry, 0, len(v.entries))
 	for _, line := range v.lines {
 		for _, at := range line.Changes {
-			if e := v.entries[at]; e.destructive {
-				destructive = append(destructive, e)
+			if e := v.entries[at]; e.destructive || line.Rank == consequence.Rejected {
+				grave = append(grave, e)
 			} else {
 				others = append(others, e)
 			}
 		}
 	}
-	return slices.Insert(others, 0, destructive...)
+	return slices.Insert(others, 0, grave...)
 }
 
 // consequencePlan hands the model what it may see of a plan.
 func consequencePlan(p *deploy.Plan, changes []Sides) consequence.Plan {
 	masked := consequence.Plan{Changes: make([]consequence.Change, 0, len(changes))}
+	rejecting := rejectingNotes(p.Unmasked().Notes)
 	for _, sides := range changes {
 		change := sides.Change
 		next := consequence.Change{
@@ -118,6 +122,7 @@ func consequencePlan(p *deploy.Plan, changes []Sides) consequence.Plan {
 			After:        sides.After,
 			DataKeys:     dataKeys(change),
 			DestroysData: change.DestroysData(),
+			Rejection:    rejectionOf(change, rejecting[change.Object().Ref()]),
 		}
 		if consequence.NeedsLive(change.Object().GroupKind()) {
 			next.Live = p.Masker.View().Hide(change.Live, change.Input, change.Target)
@@ -145,6 +150,28 @@ func consequencePlan(p *deploy.Plan, changes []Sides) consequence.Plan {
 		return objects
 	}
 	return masked
+}
+
+// rejectingNotes returns, for each resource that the server will reject, the kind of the note that says so.
+func rejectingNotes(notes []plan.Note) map[resource.Ref]plan.NoteKind {
+	kinds := map[resource.Ref]plan.NoteKind{}
+	for _, note := range notes {
+		if note.Rejects() {
+			kinds[note.Resource] = note.Kind
+		}
+	}
+	return kinds
+}
+
+// rejectionOf is brief, as the note has the place and the way forward.
+func rejectionOf(change *plan.RawChange, note plan.NoteKind) string {
+	switch note {
+	case "":
+		return ""
+	case plan.NoteImmutable:
+		return change.ImmutableField() + " cannot be changed"
+	}
+	return "it has an invalid key or value"
 }
 
 func actionOf(change *plan.RawChange) consequence.Action {

@@ -7,7 +7,7 @@ import "github.com/davit-deploy/davit/pkg/plan"
 func Rejections(notes []plan.Note) error {
 	var problems []string
 	for _, note := range notes {
-		if note.Kind == plan.NoteImmutable || note.Kind == plan.NoteInvalid {
+		if note.Rejects() {
 			problems = append(problems, note.Text)
 		}
 	}
