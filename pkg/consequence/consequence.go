@@ -101,6 +101,7 @@ func Of(p Plan) ([]Effects, error) {
 	addBlocked(p, all)
 	addScaleDowns(p, all)
 	addBindings(p, all)
+	addPolicies(p, all)
 	return all, nil
 }
 
@@ -145,6 +146,17 @@ func (e Effects) OnlyLabels() bool {
 		}
 	}
 	return e.Action == Update && len(e.Fields) > 0 && len(e.Privileges) == 0
+}
+
+// deletedOrCreatedNamespaces returns what the plan does to the Namespaces that come or go.
+func deletedOrCreatedNamespaces(p Plan) map[string]Action {
+	actions := map[string]Action{}
+	for _, change := range p.Changes {
+		if change.Ref.Key().GroupKind == resource.Namespace && (change.Action == Create || change.Action == Delete) {
+			actions[change.Ref.Name] = change.Action
+		}
+	}
+	return actions
 }
 
 // treeOf returns nil for an absent side.

@@ -19,9 +19,6 @@ var (
 )
 
 func exposureOf(c Change) (exposed, unexposed []string) {
-	if c.Ref.Key().GroupKind == networkPolicy {
-		return policyExposure(c)
-	}
 	before := entrances(c.Before)
 	after := entrances(c.After)
 	return append(missingFrom(before, after), weakenedEntrances(c)...), missingFrom(after, before)

@@ -43,18 +43,20 @@ func NeedsLive(kind resource.GroupKind) bool {
 	return slices.Contains(longRunning, kind) || kind == autoscaler
 }
 
-// podSpec also finds the Pod template of a custom kind, if it is in the usual place.
-func podSpec(obj *resource.Object) resource.Tree {
+// podTemplate also finds that of a custom kind, if it is in the usual place. A Pod is its own template.
+func podTemplate(obj *resource.Object) resource.Tree {
 	switch {
 	case obj == nil:
 		return nil
 	case obj.GroupKind() == resource.CronJob:
-		return resource.Map(obj.Tree(), "spec", "jobTemplate", "spec", "template", "spec")
+		return resource.Map(obj.Tree(), "spec", "jobTemplate", "spec", "template")
 	case resource.Has(obj.Tree(), "spec", "containers"):
-		return resource.Map(obj.Tree(), "spec")
+		return obj.Tree()
 	}
-	return resource.Map(obj.Tree(), "spec", "template", "spec")
+	return resource.Map(obj.Tree(), "spec", "template")
 }
+
+func podSpec(obj *resource.Object) resource.Tree { return resource.Map(podTemplate(obj), "spec") }
 
 func containersOf(spec resource.Tree) []resource.Tree {
 	return slices.Concat(resource.Maps(spec, "containers"), resource.Maps(spec, "initContainers"))

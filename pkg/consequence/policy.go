@@ -29,42 +29,6 @@ func limitsIngress(policy *resource.Object) bool {
 	return policy != nil && (len(types) == 0 || slices.Contains(types, "Ingress"))
 }
 
-// requirement is one condition of a label selector.
-type requirement struct {
-	key, operator string
-	values        []string
-}
-
-func requirementsOf(policy *resource.Object) []requirement {
-	selector := resource.Map(policy.Tree(), "spec", "podSelector")
-	var all []requirement
-	for key, value := range resource.Map(selector, "matchLabels") {
-		all = append(all, requirement{key, "In", []string{fmt.Sprint(value)}})
-	}
-	for _, expression := range resource.Maps(selector, "matchExpressions") {
-		all = append(all, requirement{resource.String(expression, "key"), resource.String(expression, "operator"), resource.Strings(expression, "values")})
-	}
-	return all
-}
-
-func (r requirement) follows(from requirement) bool {
-	switch {
-	case r.key != from.key:
-		return false
-	case r.operator != from.operator:
-		return r.operator == "Exists" && from.operator == "In" || r.operator == "NotIn" && from.operator == "DoesNotExist"
-	case r.operator == "NotIn":
-		return len(missingFrom(from.values, r.values)) == 0
-	}
-	return len(missingFrom(r.values, from.values)) == 0
-}
-
-// selectsAllOf reports whether a policy selects every Pod that another does.
-func selectsAllOf(policy, other *resource.Object) bool {
-	given := requirementsOf(other)
-	return !slices.ContainsFunc(requirementsOf(policy), func(r requirement) bool { return !slices.ContainsFunc(given, r.follows) })
-}
-
 // opening is a port that a policy opens to a block of addresses, less some.
 type opening struct {
 	port, source string
