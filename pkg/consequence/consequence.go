@@ -52,6 +52,9 @@ type Change struct {
 	DestroysData bool
 	// Rejection says why the server is known to reject the write, or is "".
 	Rejection string
+	// Temporary is for a Helm hook that is deleted when its phase is over, and Repeated for the
+	// second run of one that runs both before and after.
+	Temporary, Repeated bool
 }
 
 // Plan is what the model is made from.
@@ -65,6 +68,8 @@ type Plan struct {
 type Effects struct {
 	Action    Action   `json:"action"`
 	Rejection string   `json:"rejection,omitempty"`
+	Temporary bool     `json:"temporary,omitzero"`
+	Repeated  bool     `json:"repeated,omitzero"`
 	Pods      *Pods    `json:"pods,omitempty"`
 	Stale     []Reader `json:"stalePods,omitempty"`
 	// Blocked has the workloads whose next Pod cannot start without the ConfigMap, the Secret or the key that goes.
@@ -106,7 +111,10 @@ func Of(p Plan) ([]Effects, error) {
 }
 
 func effectsOf(change Change) Effects {
-	e := Effects{Action: change.Action, Rejection: change.Rejection, Ref: change.Ref, destroysData: change.DestroysData}
+	e := Effects{
+		Action: change.Action, Rejection: change.Rejection, Temporary: change.Temporary, Repeated: change.Repeated,
+		Ref: change.Ref, destroysData: change.DestroysData,
+	}
 	if change.Before != nil && change.After != nil {
 		e.Fields = treediff.Fields(change.Before.Tree(), change.After.Tree())
 	}

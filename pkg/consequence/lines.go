@@ -24,7 +24,7 @@ type Line struct {
 	Names []string
 	// Outcome is what becomes of running Pods.
 	Outcome string
-	// Changes has the positions in the plan.
+	// Changes has the positions in the plan, in the order of Names. The second runs of hooks follow.
 	Changes []int
 	Rank    Rank
 }
@@ -90,6 +90,9 @@ func Lines(all []Effects, namespace string) []Line {
 	var lines []Line
 	position := map[string]int{}
 	for at, e := range all {
+		if e.Repeated {
+			continue
+		}
 		line := e.line()
 		signature := fmt.Sprint(line.Rank, line.Sign, line.Facts, line.Details, line.Outcome, e.podsSignature())
 		if e.Action != Update {
@@ -106,10 +109,27 @@ func Lines(all []Effects, namespace string) []Line {
 	for i := range lines {
 		lines[i].name(all, namespace)
 	}
+	addRepeats(lines, all)
 	slices.SortStableFunc(lines, func(a, b Line) int {
 		return cmp.Or(cmp.Compare(a.Rank, b.Rank), cmp.Compare(len(a.Names), len(b.Names)), cmp.Compare(a.Subject, b.Subject))
 	})
 	return lines
+}
+
+// addRepeats lets the line of a hook's first run stand for its second too.
+func addRepeats(lines []Line, all []Effects) {
+	repeats := map[resource.Ref][]int{}
+	for at, e := range all {
+		if e.Repeated {
+			repeats[e.Ref] = append(repeats[e.Ref], at)
+		}
+	}
+	for i, line := range lines {
+		for _, at := range line.Changes {
+			lines[i].Changes = append(lines[i].Changes, repeats[all[at].Ref]...)
+			delete(repeats, all[at].Ref)
+		}
+	}
 }
 
 // joinTextEdits makes one line of many ConfigMaps, such as dashboards, in which only texts change that no line could show.
@@ -196,6 +216,9 @@ func (e Effects) line() Line {
 	case e.Action == Update && len(e.Gained) > 0:
 		line.Sign = "+"
 	}
+	if e.Temporary && e.Action != RunHook {
+		line.Facts = slices.Insert(line.Facts, 0, "exists only while the Helm hooks run")
+	}
 	if e.Rejection != "" {
 		line.Sign = "!"
 		line.Facts = slices.Insert(line.Facts, 0, "will be rejected: "+e.Rejection)
@@ -255,6 +278,8 @@ func (e Effects) Rank() Rank {
 		return Restart
 	case len(e.Stale) > 0:
 		return Stale
+	case e.Temporary:
+		return Other
 	case len(e.Gained)+len(e.Lost)+len(e.Bindings)+len(e.Exposed)+len(e.Unexposed)+len(e.Privileges) > 0:
 		return Access
 	case len(e.Images)+len(e.Sizes) > 0:

@@ -55,7 +55,11 @@ func (e Effects) facts() []string {
 	for _, size := range e.Sizes {
 		facts = append(facts, size.String())
 	}
-	facts = append(facts, grantFacts("may now ", e.Gained)...)
+	gains := "may now "
+	if e.Temporary {
+		gains = "may meanwhile "
+	}
+	facts = append(facts, grantFacts(gains, e.Gained)...)
 	facts = append(facts, grantFacts("may no longer ", e.Lost)...)
 	for _, binding := range e.Bindings {
 		facts = append(facts, binding.String())
