@@ -22,7 +22,12 @@ type Schema struct {
 	// FieldsRequired were optional, and FieldsChanged have another type, default or validation.
 	FieldsRequired []string `json:"fieldsRequired,omitempty"`
 	FieldsChanged  []string `json:"fieldsChanged,omitempty"`
-	Descriptions   int      `json:"descriptions"`
+	// FieldsWithNewRules are those of FieldsChanged that gain a CEL rule, or whose rule is rewritten.
+	FieldsWithNewRules []string `json:"fieldsWithNewRules,omitempty"`
+	Descriptions       int      `json:"descriptions"`
+
+	// redefined are those of FieldsChanged that change in another way.
+	redefined []string
 }
 
 func versionsOf(crd *resource.Object) []string {
@@ -69,6 +74,8 @@ func (e *Effects) takeSchema(c Change) {
 		s.Serving = append(s.Serving, "stores "+stored)
 	}
 	s.FieldsChanged = missingFrom(nil, s.FieldsChanged)
+	s.FieldsWithNewRules = missingFrom(nil, s.FieldsWithNewRules)
+	s.redefined = missingFrom(nil, s.redefined)
 	if len(e.Rest) < others || c.Before == nil {
 		e.Schema = s
 	}
@@ -102,9 +109,17 @@ func (s *Schema) noteField(prefix string, path treediff.Path, field treediff.Fie
 		for _, child := range required {
 			s.FieldsRequired = append(s.FieldsRequired, named(fmt.Sprint(name, ".", child)))
 		}
+	case isNewRule(keyword, field):
+		s.FieldsChanged = append(s.FieldsChanged, named(name))
+		s.FieldsWithNewRules = append(s.FieldsWithNewRules, named(name))
 	default:
 		s.FieldsChanged = append(s.FieldsChanged, named(name))
+		s.redefined = append(s.redefined, named(name))
 	}
+}
+
+func isNewRule(keyword treediff.Path, field treediff.Field) bool {
+	return keyword.HasPrefix("x-kubernetes-validations") && (len(keyword) == 2 && field.Added || keyword.FromEnd(0) == "rule")
 }
 
 // splitSchemaPath returns the field of a custom resource that a path is about, and what follows that.

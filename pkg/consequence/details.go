@@ -3,6 +3,7 @@ package consequence
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/davit-deploy/davit/pkg/mask"
@@ -97,17 +98,55 @@ func detailOf(field treediff.Field) Detail {
 	case field.Reordered:
 		return Detail{Full: name + " reordered", Brief: name + " reordered"}
 	case field.Added:
-		return Detail{Full: strings.TrimSpace("+" + name + " " + after), Brief: "+" + name}
+		return presence("+"+name, " %s", after)
 	case field.Removed && isPosition(field.Path):
-		return Detail{Full: strings.TrimSpace("-" + name + " " + before), Brief: "-" + name}
+		return presence("-"+name, " %s", before)
+	case field.Removed && (before == "false" || isArgument(field)):
+		return presence("-"+name, " (was %s)", before)
 	case field.Removed:
 		return Detail{Full: "-" + name, Brief: "-" + name}
+	case onlyWhiteSpace(field):
+		return Detail{Full: name + whiteSpaceEdit(field), Brief: name}
+	case before != "" && before == after: // a text becomes a number, say
+		return Detail{Full: fmt.Sprintf("%s %s -> %s", name, resource.JSON(field.Before), resource.JSON(field.After)), Brief: name}
 	case before != "" && after != "":
 		return Detail{Full: name + " " + before + " -> " + after, Brief: name}
 	case isMultiline(field):
 		return Detail{Full: name + changedLines(field), Brief: name}
 	}
 	return Detail{Full: name, Brief: name}
+}
+
+// presence words a field that comes or goes. It never drops a "false", without which the name says the opposite.
+func presence(name, format, value string) Detail {
+	detail := Detail{Full: name, Brief: name}
+	if value != "" {
+		detail.Full += fmt.Sprintf(format, value)
+	}
+	if value == "false" {
+		detail.Brief = detail.Full
+	}
+	return detail
+}
+
+// isArgument reports whether a field was an item like --level=2, whose name is only a part of it.
+func isArgument(field treediff.Field) bool {
+	_, wasText := field.Before.(string)
+	return wasText && field.Path[len(field.Path)-1].IsItem
+}
+
+func onlyWhiteSpace(field treediff.Field) bool {
+	before, wasText := field.Before.(string)
+	after, isText := field.After.(string)
+	return wasText && isText && slices.Equal(strings.Fields(before), strings.Fields(after))
+}
+
+func whiteSpaceEdit(field treediff.Field) string {
+	text := fmt.Sprintf(" %q -> %q", field.Before, field.After)
+	if len(text) > 2*longestValue {
+		return " (only white space)"
+	}
+	return text
 }
 
 // isPosition reports whether a path ends in an item without a name.
@@ -130,23 +169,28 @@ func shortPath(path treediff.Path) string {
 	return path.String()
 }
 
-// valueText returns "" for a value that is masked, or too large for a line.
+// longestValue is the size of the largest value that a line shows.
+const longestValue = 48
+
+// valueText returns "" for a value that is masked, or too large for a line. It quotes a text whose ends would not show.
 func valueText(path treediff.Path, value any) string {
-	const longest = 48
 	if variable, _ := value.(resource.Tree); path.FromEnd(1) == "env" && variable["value"] != nil {
 		value = variable["value"]
 	}
 	text, isText := value.(string)
 	switch {
-	case !isText || text == "":
+	case !isText:
 		text = string(resource.JSON(value))
 	case path[len(path)-1].IsItem && text == path.FromEnd(0):
 		return ""
 	case path[len(path)-1].IsItem:
 		text = strings.TrimPrefix(text, path.FromEnd(0)+"=")
 	}
-	if len(text) > longest || strings.Contains(text, "\n") || strings.Contains(text, mask.Placeholder) {
+	switch {
+	case len(text) > longestValue || strings.Contains(text, "\n") || strings.Contains(text, mask.Placeholder):
 		return ""
+	case text == "" || text != strings.TrimSpace(text):
+		return strconv.Quote(text)
 	}
 	return text
 }

@@ -160,7 +160,8 @@ func (s *Schema) facts() []string {
 		return nil
 	}
 	return slices.Concat(labelled("adds version ", s.VersionsAdded), labelled("removes version ", s.VersionsRemoved), s.Serving,
-		labelled("removes ", s.FieldsRemoved), labelled("now requires ", resource.Abridge(s.FieldsRequired, 10)))
+		labelled("removes ", s.FieldsRemoved), labelled("now requires ", resource.Abridge(s.FieldsRequired, 10)),
+		labelled("new validation rules for ", resource.Abridge(s.FieldsWithNewRules, 3)))
 }
 
 // details counts what a CRD gains, and names the fields nearest to the top first.
@@ -168,8 +169,8 @@ func (s *Schema) details() (counts []string, added []Detail) {
 	if s == nil {
 		return nil, nil
 	}
-	if len(s.FieldsChanged) > 0 {
-		counts = append(counts, Count(len(s.FieldsChanged), "field")+" redefined")
+	if len(s.redefined) > 0 {
+		counts = append(counts, Count(len(s.redefined), "field")+" redefined")
 	}
 	if s.Descriptions > 0 {
 		counts = append(counts, Count(s.Descriptions, "description"))
