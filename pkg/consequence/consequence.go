@@ -75,6 +75,8 @@ type Effects struct {
 	// Blocked has the workloads whose next Pod cannot start without the ConfigMap, the Secret or the key that goes.
 	Blocked []resource.Ref `json:"blockedWorkloads,omitempty"`
 	Images  []Image        `json:"images,omitempty"`
+	// KeptClaims has patterns like data-db-* for the claims that a deleted StatefulSet leaves.
+	KeptClaims []string `json:"keptClaims,omitempty"`
 	// Sizes are counts of replicas, and requests and limits.
 	Sizes    []Size    `json:"sizes,omitempty"`
 	Gained   []Grant   `json:"permissionsGained,omitempty"`
@@ -107,6 +109,7 @@ func Of(p Plan) ([]Effects, error) {
 	addScaleDowns(p, all)
 	addBindings(p, all)
 	addPolicies(p, all)
+	addKeptClaims(p, all)
 	return all, nil
 }
 

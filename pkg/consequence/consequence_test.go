@@ -20,7 +20,7 @@ var apiVersions = map[string]string{
 	"Role": "rbac.authorization.k8s.io/v1", "ClusterRole": "rbac.authorization.k8s.io/v1", "RoleBinding": "rbac.authorization.k8s.io/v1",
 	"Ingress": "networking.k8s.io/v1", "NetworkPolicy": "networking.k8s.io/v1", "HTTPRoute": "gateway.networking.k8s.io/v1",
 	"CustomResourceDefinition": "apiextensions.k8s.io/v1", "Database": "example.com/v1", "HorizontalPodAutoscaler": "autoscaling/v2",
-	"Service": "v1", "ConfigMap": "v1", "Secret": "v1", "Namespace": "v1", "Pod": "v1",
+	"Service": "v1", "ConfigMap": "v1", "Secret": "v1", "Namespace": "v1", "Pod": "v1", "PersistentVolumeClaim": "v1",
 }
 
 func object(t *testing.T, kind, name, fields string) *resource.Object {

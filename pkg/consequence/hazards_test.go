@@ -125,3 +125,17 @@ func TestARejectedWriteLeads(t *testing.T) {
 	assert.Equal(t, "This plan will be refused, because the server would reject service/web.", consequence.Refusal(all))
 	assert.Empty(t, consequence.Refusal(all[:1]))
 }
+
+func TestTheClaimsOfADeletedStatefulSet(t *testing.T) {
+	const templates = "volumeClaimTemplates: [{metadata: {name: data}}, {metadata: {name: logs}}],"
+	for _, test := range []struct{ spec, alsoKind, alsoName, want string }{
+		{templates, "Secret", "db", "deleted; its claims stay, with their data: data-db-*, logs-db-*"},
+		{templates, "PersistentVolumeClaim", "logs-db-0", "deleted; its claims stay, with their data: data-db-*"},
+		{templates, "Namespace", "shop", "deleted"},
+		{templates + "persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete},", "Secret", "db", "deleted"},
+		{"", "Secret", "db", "deleted"},
+	} {
+		all := effects(t, nil, change(t, "StatefulSet", "db", workload(test.spec, ""), ""), change(t, test.alsoKind, test.alsoName, "spec: {}", ""))
+		assert.Equal(t, []string{"- statefulset/db " + test.want + " stops 1 Pod"}, texts(all[:1]))
+	}
+}

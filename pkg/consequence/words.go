@@ -49,6 +49,7 @@ func labelled(prefix string, items []string) []string {
 // facts words the effects that are never cut short, except those on Pods.
 func (e Effects) facts() []string {
 	facts := labelled("still needed, so new Pods cannot start: ", resource.Abridge(names(e.Blocked), 10))
+	facts = append(facts, labelled("its claims stay, with their data: ", e.KeptClaims)...)
 	for _, image := range e.Images {
 		facts = append(facts, image.String())
 	}

@@ -24,11 +24,27 @@ func ordinalsOf(statefulSet *resource.Object) ordinals {
 	return ordinals{start, start + replicas}
 }
 
+// claimPrefixes returns how the names of a StatefulSet's claims start. A Pod's number follows.
+func claimPrefixes(statefulSet *resource.Object) []string {
+	var prefixes []string
+	for _, template := range resource.Maps(statefulSet.Tree(), "spec", "volumeClaimTemplates") {
+		prefixes = append(prefixes, resource.String(template, "metadata", "name")+"-"+statefulSet.Name()+"-")
+	}
+	return prefixes
+}
+
+// RetainedClaimPrefixes returns how the names of the claims start that Kubernetes leaves when it deletes a StatefulSet.
+func RetainedClaimPrefixes(statefulSet *resource.Object) []string {
+	if retention(statefulSet, "whenDeleted") == "Delete" {
+		return nil
+	}
+	return claimPrefixes(statefulSet)
+}
+
 // claimsOf returns the claims that a StatefulSet's templates make for a range of Pods.
 func (g *graph) claimsOf(statefulSet *resource.Object, pods ordinals) []*resource.Object {
 	var claims []*resource.Object
-	for _, template := range resource.Maps(statefulSet.Tree(), "spec", "volumeClaimTemplates") {
-		prefix := resource.String(template, "metadata", "name") + "-" + statefulSet.Name() + "-"
+	for _, prefix := range claimPrefixes(statefulSet) {
 		for _, claim := range g.byKind[resource.Claim] {
 			suffix, named := strings.CutPrefix(claim.Name(), prefix)
 			if !named || claim.Namespace() != statefulSet.Namespace() {
