@@ -30,6 +30,8 @@ func (c *change) showChanges(p *deploy.Plan) error {
 		return err
 	case forPerson && c.review.format == "summary" && render.WidthOf(c.stdout) > 0:
 		return nil // it follows on the same screen
+	case c.review.format == "summary" && c.dryRun():
+		return nil // it has the notes, and no decision depends on seeing them here
 	case forPerson && c.diff.summary && c.review.format == "":
 		return c.showSummary(p)
 	case forPerson && c.diff.summary && len(p.Changes) == 0:

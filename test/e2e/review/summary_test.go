@@ -62,6 +62,8 @@ func TestEveryFormOpensWithTheConsequences(t *testing.T) {
 		}
 		assertNoReviewCanary(t, text)
 	}
+	bothStreams := h.Davit("deploy", "-a", "app", "-f", next, "--diff-run", "-o", "summary").OK().Output()
+	assert.Equal(t, 1, strings.Count(bothStreams, "Masked values change in secret/db"))
 	assert.Contains(t, previewAs(h, "yaml", next), "# Planned for cluster "+h.Cluster.Server+" (context: sandbox)")
 
 	plan := decodePlan(t, h, previewAs(h, "json", next))
