@@ -51,10 +51,10 @@ func TestNewValidationRulesAreNamed(t *testing.T) {
 	const one = "x-kubernetes-validations: [{rule: self > 0, message: small}]"
 	const two = "x-kubernetes-validations: [{rule: self > 0, message: small}, {rule: self < 9}]"
 	for _, test := range []struct{ before, after, want string }{
-		{"type: integer", "type: integer, " + one, "new validation rules for spec.size"},
-		{one, two, "new validation rules for spec.size"},
-		{one, strings.Replace(one, "0", "1", 1), "new validation rules for spec.size"},
-		{"type: string", "type: integer, " + one, "new validation rules for spec.size; 1 field redefined"},
+		{"type: integer", "type: integer, " + one, "new validation rules; +rule for spec.size"},
+		{one, two, "new validation rules; +rule for spec.size"},
+		{one, strings.Replace(one, "0", "1", 1), "new validation rules; +rule for spec.size"},
+		{"type: string", "type: integer, " + one, "new validation rules; 1 field redefined; +rule for spec.size"},
 		{one, strings.Replace(one, "small", "tiny", 1), "1 field redefined"},
 		{two, one, "1 field redefined"},
 	} {

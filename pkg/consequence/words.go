@@ -161,14 +161,19 @@ func (s *Schema) facts() []string {
 		return nil
 	}
 	return slices.Concat(labelled("adds version ", s.VersionsAdded), labelled("removes version ", s.VersionsRemoved), s.Serving,
-		labelled("removes ", s.FieldsRemoved), labelled("now requires ", resource.Abridge(s.FieldsRequired, 10)),
-		labelled("new validation rules for ", resource.Abridge(s.FieldsWithNewRules, 3)))
+		labelled("removes ", s.FieldsRemoved), labelled("now requires ", resource.Abridge(s.FieldsRequired, 10)))
 }
 
-// details counts what a CRD gains, and names the fields nearest to the top first.
+// details counts what a CRD gains, and names its new rules and then its new fields, those nearest to the top first.
 func (s *Schema) details() (counts []string, added []Detail) {
 	if s == nil {
 		return nil, nil
+	}
+	if len(s.FieldsWithNewRules) > 0 {
+		counts = append(counts, "new validation rules")
+	}
+	for _, name := range s.FieldsWithNewRules {
+		added = append(added, Detail{Full: "+rule for " + name, Brief: "+rule for " + name, interest: addition})
 	}
 	if len(s.redefined) > 0 {
 		counts = append(counts, Count(len(s.redefined), "field")+" redefined")
