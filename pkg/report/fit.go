@@ -38,31 +38,36 @@ type linePage struct {
 }
 
 // replace gives a line other rows if there is room for them.
-func (p *linePage) replace(at int, rows []SummaryRow) bool {
-	more := len(rows) - len(p.rows[at])
+func (p *linePage) replace(at int, rows []SummaryRow) (more int, replaced bool) {
+	more = len(rows) - len(p.rows[at])
 	if more > p.spare {
-		return false
+		return 0, false
 	}
 	p.spare -= more
 	p.rows[at] = rows
-	return true
+	return more, true
 }
 
-// share gives these lines one more row each, round by round and the gravest first. It reports
-// whether they all came to name their main details.
+// share gives these lines more rows, round by round and the gravest first. It reports whether they
+// all came to name their main details.
 func (p *linePage) share(wanting []int) bool {
-	rounds := p.spare + mostNameRows
-	for extra := 1; extra <= rounds && len(wanting) > 0 && p.spare > 0; extra++ {
+	// A long path takes a row of its own, and the count of the rest another.
+	const firstRound = 2
+	lastRound := p.spare + mostNameRows
+	taken := make([]int, len(p.lines))
+	for round := firstRound; round <= lastRound && len(wanting) > 0; round++ {
 		var still []int
 		for _, at := range wanting {
-			line := p.lines[at]
-			details, whole := p.fitting(line, extra)
-			taken := p.replace(at, p.lineRows(line, details, extra))
-			if !taken || !whole || len(line.Names) > 0 && extra < mostNameRows {
-				still = append(still, at)
-			}
-			if p.spare == 0 {
+			if p.spare <= 0 {
 				return false
+			}
+			line := p.lines[at]
+			extra := min(round, taken[at]+p.spare)
+			details, whole := p.fitting(line, extra)
+			more, replaced := p.replace(at, p.lineRows(line, details, extra))
+			taken[at] += more
+			if !replaced || !whole || len(line.Names) > 0 && round < mostNameRows {
+				still = append(still, at)
 			}
 		}
 		wanting = still
