@@ -17,7 +17,7 @@ import (
 )
 
 func runScript(script *WaitScript) (Verdict, error) {
-	return script.Run(resource.Tree{}, time.Time{}, time.Time{})
+	return script.Run(resource.New(resource.Tree{}, resource.Origin{}), time.Time{}, time.Time{})
 }
 
 func TestScriptsAreBounded(t *testing.T) {
@@ -81,7 +81,7 @@ func TestScriptsEndWithTheirContext(t *testing.T) {
 	defer cancel()
 
 	release := cfg.BindScripts(ctx)
-	_, err := script.Run(resource.Tree{"endless": true}, time.Time{}, time.Time{})
+	_, err := script.Run(resource.New(resource.Tree{"endless": true}, resource.Origin{}), time.Time{}, time.Time{})
 	assert.Equal(t, interrupted, err)
 	release()
 
@@ -105,7 +105,7 @@ func TestScriptsRunSideBySideOnceThereIsWork(t *testing.T) {
 	script := cfg.WaitRules[0].Script
 	endless := make(chan error)
 	go func() {
-		_, err := script.Run(resource.Tree{"endless": true}, time.Time{}, time.Time{})
+		_, err := script.Run(resource.New(resource.Tree{"endless": true}, resource.Origin{}), time.Time{}, time.Time{})
 		endless <- err
 	}()
 	require.Eventually(t, func() bool { return len(scriptProcesses.slots) == 1 }, time.Minute, time.Millisecond)
@@ -121,14 +121,14 @@ func TestAScriptThatOutgrowsItsShareOfMemoryRunsAgainAlone(t *testing.T) {
 	script := scriptOf(t, "def is_done(r):\ns = 'x' * r.size\nfor i in range(2000000):\nx = i\nend\nreturn {'done': len(s) > 0}\nend")
 	runner := script.script.runner
 	runner.worked = time.Hour
-	verdict, err := script.Run(resource.Tree{"size": int64(2 * minScriptMemory)}, time.Time{}, time.Time{})
+	verdict, err := script.Run(resource.New(resource.Tree{"size": int64(2 * minScriptMemory)}, resource.Origin{}), time.Time{}, time.Time{})
 	require.NoError(t, err)
 	assert.True(t, verdict.Done)
 	_, share := runner.nextShare()
 	assert.EqualValues(t, maxScriptMemory, share)
 
 	runner.outgrewShare = false
-	_, err = script.Run(resource.Tree{"size": int64(2 * maxScriptMemory)}, time.Time{}, time.Time{})
+	_, err = script.Run(resource.New(resource.Tree{"size": int64(2 * maxScriptMemory)}, resource.Origin{}), time.Time{}, time.Time{})
 	require.ErrorIs(t, err, ErrScriptAborted)
 	assert.ErrorContains(t, err, "more than 256 MiB of memory")
 }

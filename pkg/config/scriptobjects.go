@@ -16,6 +16,15 @@ import (
 // largeField is the weight at which sending a field costs about as much as asking for it.
 const largeField = 64
 
+// WithManagedFields returns an object as a script sees it: with the managedFields of its live object,
+// which are decoded only if the script reads them.
+func WithManagedFields(obj, live *resource.Object) resource.Tree {
+	if len(live.ManagedFields()) == 0 {
+		return obj.Tree()
+	}
+	return resource.With(obj.Tree(), jsontext.Value(live.ManagedFields()), "metadata", "managedFields")
+}
+
 // withholdable yields the fields of an object that may be withheld, by their paths. Nearly every script
 // reads metadata, so its fields count one by one.
 func withholdable(obj resource.Tree) iter.Seq2[[]any, any] {

@@ -18,8 +18,8 @@ type WaitScript struct{ script script }
 
 // Run calls the script's is_done with the live object, to which it adds startTime and currentTime in
 // Unix seconds. It is safe for concurrent use. An error or message may quote the object.
-func (s *WaitScript) Run(obj resource.Tree, start, now time.Time) (Verdict, error) {
-	values := resource.Clone(obj)
+func (s *WaitScript) Run(obj *resource.Object, start, now time.Time) (Verdict, error) {
+	values := resource.Clone(WithManagedFields(obj, obj))
 	values["startTime"] = start.Unix()
 	values["currentTime"] = now.Unix()
 	result, err := s.script.run(resource.Tree{"resource": values})

@@ -95,7 +95,7 @@ def is_done(resource):
 end`)
 	start := time.Unix(1000, 0)
 	run := func(text string) (Verdict, error) {
-		return script.Run(object(t, text).Tree(), start, start.Add(time.Minute))
+		return script.Run(object(t, text), start, start.Add(time.Minute))
 	}
 
 	_, err := run("kind: A")
@@ -114,7 +114,7 @@ end`)
 		"is_done = lambda r: True":            "expected a map, but found a boolean",
 		"is_done = lambda r: {'done': 'yes'}": "done: expected true or false",
 	} {
-		_, err := scriptOf(t, text).Run(nil, start, start)
+		_, err := scriptOf(t, text).Run(object(t, "kind: A"), start, start)
 		assert.ErrorContains(t, err, want, text)
 	}
 }

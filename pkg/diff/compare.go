@@ -180,6 +180,9 @@ func (c *comparison) rebase() (rebased, error) {
 	if err != nil {
 		return rebased{}, c.differ.Masker.ScrubError(err)
 	}
+	if len(steps) > 0 {
+		target = c.differ.Clean(target) // an overlay may have copied excluded fields
+	}
 	if c.request.Replacing {
 		target = rebase.WithoutGeneratedSelector(target)
 	}

@@ -217,3 +217,10 @@ func LastWriter(live *resource.Object, path resource.Path) Manager {
 	}))
 	return writer
 }
+
+// NewestWriter returns the manager, other than a deploy, who last wrote any part of a live object.
+func NewestWriter(live *resource.Object) Manager {
+	all := (&managedFields{live: live}).entries()
+	writer, _ := latest(slices.DeleteFunc(all, func(e *entry) bool { return e.Name == resource.FieldManager }))
+	return writer
+}

@@ -8,8 +8,8 @@ import (
 
 	"github.com/davit-deploy/davit/pkg/cluster"
 	"github.com/davit-deploy/davit/pkg/diff"
+	"github.com/davit-deploy/davit/pkg/drift"
 	"github.com/davit-deploy/davit/pkg/plan"
-	"github.com/davit-deploy/davit/pkg/rebase"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
 
@@ -24,7 +24,7 @@ func (w *writer) update(ctx context.Context, approved diff.Result, planned *reso
 	target := approved.Target.With(planned.ResourceVersion(), "metadata", "resourceVersion")
 	current := planned
 	for attempt := 1; ; attempt++ {
-		sent := w.Differ.Stamp(rebase.WithLiveStatus(target, current), w.subject)
+		sent := w.Differ.WithExcluded(w.Differ.Stamp(target, w.subject), current)
 		reply, err := w.underLatestSchema(ctx, func(mode cluster.WriteMode) (*resource.Object, error) {
 			return w.Cluster.Update(ctx, w.api, sent, mode)
 		})
@@ -37,7 +37,7 @@ func (w *writer) update(ctx context.Context, approved diff.Result, planned *reso
 		case !apierrors.IsConflict(err) && !apierrors.IsNotFound(err):
 			return w.failed("Updating", err)
 		case attempt == conflictAttempts:
-			return fmt.Errorf("Failed to update due to resource conflict (tried multiple times): %w", w.failed("Updating", err))
+			return fmt.Errorf("Failed to update due to resource conflict (tried multiple times): %w%s", w.failed("Updating", err), busyWriter(current))
 		}
 		conflict := w.apiError("Updating", w.subject, err)
 		current, err = w.get(ctx)
@@ -56,6 +56,14 @@ func (w *writer) update(ctx context.Context, approved diff.Result, planned *reso
 			return fmt.Errorf("Failed to update due to resource conflict (approved diff no longer matches): %w: %w", conflict, err)
 		}
 	}
+}
+
+// busyWriter names who is likely to have written between each read and its update.
+func busyWriter(current *resource.Object) string {
+	if name := drift.NewestWriter(current).Name; name != "" {
+		return "\nIt was last written by " + name
+	}
+	return ""
 }
 
 // withReplacementOf has write create what the update would have left of an object, and not the bare input.

@@ -31,7 +31,7 @@ func ruleState(rule config.WaitRule, obj *resource.Object, c Context) State {
 }
 
 func scriptState(script *config.WaitScript, obj *resource.Object, c Context) State {
-	verdict, err := script.Run(obj.Tree(), c.Started, c.Now)
+	verdict, err := script.Run(obj, c.Started, c.Now)
 	if err != nil {
 		return scriptErrorState(err, obj, c)
 	}

@@ -39,15 +39,27 @@ func (m *merger) keeps(f drift.Field) bool {
 	kept := Kept{Path: slices.Clone(f.Path), Reason: reason, ForOthers: decided == keepForOthers}
 	// A rule that keeps a field for the cluster does so every time, whoever is credited with it.
 	if kept.ForOthers || reason.Name == "" && reason.Origin.String() == "" {
-		owner := m.History.Owner(f)
-		kept.Reason.Writer = m.History.ManagerOf(f).Name
-		if owner == drift.Admission {
-			kept.Reason.Writer = "admission"
-		}
-		m.result.Marks = append(m.result.Marks, m.History.MarkKept(f, owner))
+		kept = m.credit(f, kept)
 	}
 	m.result.Kept = append(m.result.Kept, kept)
 	return true
+}
+
+// credit names who wrote a kept field, and marks it as theirs for the next run.
+func (m *merger) credit(f drift.Field, kept Kept) Kept {
+	owner := m.History.Owner(f)
+	switch owner {
+	case drift.EarlierDeploy: // as by a rebase rule
+		kept.ForOthers = false
+		kept.Reason.Writer = "an earlier deploy"
+		return kept
+	case drift.Admission:
+		kept.Reason.Writer = "admission"
+	default:
+		kept.Reason.Writer = m.History.ManagerOf(f).Name
+	}
+	m.result.Marks = append(m.result.Marks, m.History.MarkKept(f, owner))
+	return kept
 }
 
 func (m *merger) drop(f drift.Field) {

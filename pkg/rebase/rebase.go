@@ -61,7 +61,7 @@ type Reason struct {
 	Origin resource.Origin
 	// Name is that of a built-in rule.
 	Name string
-	// Writer is the field's manager, "admission", or "" if that is not known.
+	// Writer is the field's manager, "admission", "an earlier deploy", or "" if that is not known.
 	Writer string
 }
 
@@ -119,17 +119,4 @@ func Merge(request Request) Merged {
 // carries those out, as only it knows that the last input had a field which this one drops.
 func namesClusterFields(rule *config.RebaseRule) bool {
 	return rule.Default && rule.Type == config.RebaseCopy && slices.Equal(rule.Sources, []config.Source{config.SourceNew, config.SourceExisting})
-}
-
-// WithLiveStatus adds the status of a kind that has no status subresource, which an update would
-// otherwise erase. The status is in no diff, so this is the last step before a write.
-func WithLiveStatus(target, live *resource.Object) *resource.Object {
-	status, found := live.Tree()["status"]
-	if !found || !live.GroupKind().Custom() || resource.Has(target.Tree(), "status") {
-		return target
-	}
-	if writer := drift.LastWriter(live, resource.NewPath("status")); writer.Name == "" || writer.Subresource != "" {
-		return target
-	}
-	return target.With(status, "status")
 }

@@ -3,8 +3,6 @@ package rebase
 import (
 	"fmt"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/davit-deploy/davit/pkg/config"
 	"github.com/davit-deploy/davit/pkg/resource"
 )
@@ -81,21 +79,15 @@ func ApplyRule(rule *config.RebaseRule, current *resource.Object, sources Source
 // kapp-controller's for repositories, take an annotation that they do not know for a conflict.
 var davitBookkeeping = []string{resource.AnnotationOriginalHash, resource.AnnotationMaskRules, resource.AnnotationCreatedFor}
 
-// applyOverlay shows the overlay the live object's metadata as kapp does. What it copies of the
+// applyOverlay shows the overlay the whole live object, as kapp does. What it copies of the
 // bookkeeping and of managedFields is not sent.
 func applyOverlay(overlay *config.Overlay, current *resource.Object, sources Sources) (*resource.Object, error) {
-	existing := sources.Live
-	if annotations := sources.Stored.Annotations(); annotations != nil {
-		for _, name := range davitBookkeeping {
-			annotations = resource.Without(annotations, name)
-		}
-		existing = existing.With(annotations, "metadata", "annotations")
+	existing := sources.Stored
+	for _, name := range davitBookkeeping {
+		existing = existing.Without("metadata", "annotations", name)
 	}
-	if managers := jsontext.Value(sources.Stored.ManagedFields()); len(managers) > 0 {
-		existing = existing.With(managers, "metadata", "managedFields")
-		current = current.With(managers, "metadata", "managedFields")
-	}
-	tree, err := overlay.Apply(current.Tree(), sources.Input.Tree(), existing.Tree())
+	tree, err := overlay.Apply(
+		config.WithManagedFields(current, sources.Stored), sources.Input.Tree(), config.WithManagedFields(existing, sources.Stored))
 	if err != nil {
 		return nil, err
 	}

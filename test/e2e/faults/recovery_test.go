@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"net/http"
 	"strings"
 	"testing"
 
@@ -69,4 +70,18 @@ func TestDeleteRemovesANamespaceWhoseRecordWasNeverWritten(t *testing.T) {
 	assert.Contains(t, w.Davit("delete", "-a", "other", "-n", w.home, "-y").OK().Output(), "does not exist")
 	w.Davit(w.delete()...).OK()
 	assert.True(t, w.read().empty())
+}
+
+func TestAnObjectThatNeverHoldsStillNamesItsWriter(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	settings := func(value string) string {
+		return w.Manifest(`{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {key: ` + value + `}}`)
+	}
+	w.Davit("deploy", "-a", "app", "-y", "-f", settings("one")).OK()
+	w.Kubectl("annotate", "configmap/settings", "beat=1", "--field-manager=restless").OK()
+	p := w.Proxy()
+	p.Inject(harness.Status(http.StatusConflict), harness.Method(http.MethodPut), harness.Path("/configmaps/settings"))
+
+	assert.Contains(t, p.Davit("deploy", "-a", "app", "-y", "-f", settings("two")).Exits(1).Stderr, "It was last written by restless")
 }

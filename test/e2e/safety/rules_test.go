@@ -136,3 +136,72 @@ func TestChangeRulesAndHelmHooksOrderTheWrites(t *testing.T) {
 	assert.Equal(t, []string{"step-1", "step-2", "step-3", "step-4", "step-5"}, order)
 	assert.Contains(t, a.deploy(annotated("loop", first+", "+second)).Exits(1).Stderr, "cycle")
 }
+
+func TestAnUpdateLeavesExcludedFieldsAsTheyAre(t *testing.T) {
+	t.Parallel()
+	a := newApp(t).withWidgets()
+	rule := rules(`diffAgainstExistingFieldExclusionRules:
+- {path: [spec, free, {regex: '^(own|block|dropped)$'}, theirs]}
+- {path: [spec, free, list, {allIndexes: true}, theirs]}
+- {path: [metadata, annotations, {regex: 'marked|theirs'}]}`)
+	a.deploy(documents(rule, freeWidget(`{own: {a: 1}, dropped: {a: 1}, list: [{name: one}, {name: two}]}`))).OK()
+	a.patch("widgets.safety.test/widget", `[{op: add, path: /spec/free/own/theirs, value: 1}, {op: add, path: /metadata/annotations/theirs, value: x},
+  {op: add, path: /spec/free/dropped/theirs, value: 3}, {op: add, path: /spec/free/list/0/theirs, value: 4}]`)
+	a.Kubectl("patch", "widgets.safety.test/widget", "--type=merge", "--field-manager=operator", "-p", `{"spec":{"free":{"block":{"theirs":2}}}}`).OK()
+
+	manifest := documents(rule, freeWidget(`{own: {a: 2, theirs: unsent}, list: [{name: new}, {name: two}, {name: one}]}`))
+	a.deploy(manifest).OK()
+	assert.JSONEq(t, `{"own":{"a":2,"theirs":1},"block":{"theirs":2},"list":[{"name":"new"},{"name":"two"},{"name":"one","theirs":4}]}`,
+		a.Get("widgets.safety.test/widget").String("spec", "free"))
+	assert.Equal(t, "x", a.Get("widgets.safety.test/widget").String("metadata", "annotations", "theirs"))
+	a.assertUnchanged(manifest)
+}
+
+func TestScriptsSeeTheWholeLiveObject(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	rule := rules(`
+diffAgainstExistingFieldExclusionRules: [{path: [spec, minReadySeconds]}]
+waitRules:
+- resourceMatchers: [{allMatcher: {}}]
+  ytt:
+    funcContractV1:
+      resource.star: |
+        def is_done(resource):
+          return {"done": True, "successful": "kapp" in [entry.manager for entry in resource.metadata.managedFields]}
+        end
+rebaseRules:
+- resourceMatchers: [{allMatcher: {}}]
+  ytt:
+    overlayContractV1:
+      overlay.yml: |
+        #@ load("@ytt:data", "data")
+        #@ load("@ytt:overlay", "overlay")
+        #@ live = data.values.existing
+        #@overlay/match by=overlay.all
+        #@overlay/match-child-defaults missing_ok=True
+        ---
+        metadata:
+          annotations:
+            seen: #@ "{} {}".format(live.status.readyReplicas, live.spec.minReadySeconds)
+        spec:
+          minReadySeconds: #@ live.spec.minReadySeconds`)
+	workload := deployment("web", "", "annotations: {seen: nothing}")
+	a.Davit("deploy", "-a", a.name, "-y", "-f", a.Manifest(workload)).OK()
+	a.patch("deployment/web", `[{op: add, path: /spec/minReadySeconds, value: 1}]`)
+
+	a.Davit("deploy", "-a", a.name, "-y", "-f", a.Manifest(workload, rule)).OK()
+	assert.Equal(t, "1 1", a.Get("deployment/web").String("metadata", "annotations", "seen"))
+	a.assertUnchanged(documents(workload, rule))
+}
+
+func TestAKeyThatARuleAddedIsNotCreditedToOthers(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	rule := rules(`rebaseRules: [{resourceMatchers: [{allMatcher: {}}], ytt: {overlayContractV1: {overlay.yml: ` +
+		`"#@ load('@ytt:overlay', 'overlay')\n#@overlay/match by=overlay.all\n---\ndata:\n  #@overlay/match missing_ok=True\n  added: x\n"}}}]`)
+	for _, value := range []string{"1", "2", "3", "4"} {
+		assert.NotContains(t, a.deploy(documents(configMap("settings", value), rule)).OK().Output(), "that others wrote")
+	}
+	assert.Equal(t, "x", a.Get("configmap/settings").String("data", "added"))
+}
