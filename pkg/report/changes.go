@@ -3,6 +3,7 @@
 package report
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -112,7 +113,11 @@ func (s Source) YAML() ([]string, error) {
 			return "", err
 		}
 		escaped, err := escapeYAML([]byte(body))
-		return document.String() + "\n" + string(escaped) + "\n", err
+		// A blank line follows each object, unless it would become a part of a "|+" block.
+		if !bytes.HasSuffix(escaped, []byte("\n\n")) {
+			escaped = append(escaped, '\n')
+		}
+		return document.String() + "\n" + string(escaped), err
 	})
 	return slices.DeleteFunc(documents, func(document string) bool { return document == "" }), err
 }
