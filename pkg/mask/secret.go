@@ -38,15 +38,18 @@ func (m *Masker) foreignAnnotations(obj *resource.Object) Fields {
 	}
 	var fields Fields
 	for _, annotation := range annotationsOf(obj) {
-		if !slices.Contains(ownAnnotations, annotation.Name) && !m.writtenByInput(annotation) {
+		if !slices.Contains(harmlessAnnotations, annotation.Name) && !m.writtenByInput(annotation) {
 			fields = append(fields, annotationPath(annotation.Name))
 		}
 	}
 	return fields
 }
 
-// ownAnnotations get their values from a deploy: an object's name, or a time.
-var ownAnnotations = []string{resource.AnnotationIdentity, resource.AnnotationNonce, resource.AnnotationLastRenewedTime}
+// harmlessAnnotations get their values from a deploy or from Helm: a name, or a time.
+var harmlessAnnotations = []string{
+	resource.AnnotationIdentity, resource.AnnotationNonce, resource.AnnotationLastRenewedTime,
+	resource.AnnotationHelmRelease, resource.AnnotationHelmNamespace,
+}
 
 // writtenByInput reports whether the input, or the last input, gives any Secret this name and value.
 func (m *Masker) writtenByInput(annotation resource.Annotation) bool {

@@ -83,7 +83,7 @@ func TestOnlyAnnotationsOfAnInputAreShown(t *testing.T) {
 	const secret = "{apiVersion: v1, kind: Secret, metadata: {name: db, annotations: {%s}}}"
 	last := sample.Object(t, fmt.Sprintf(secret, "earlier: plain, overwritten: plain"))
 	input := sample.Object(t, fmt.Sprintf(secret, "now: plain"))
-	stored := live(t, fmt.Sprintf(secret, "now: plain, earlier: plain, overwritten: canary-1, foreign: canary-2")).
+	stored := live(t, fmt.Sprintf(secret, "now: plain, earlier: plain, overwritten: canary-1, foreign: canary-2, meta.helm.sh/release-name: db")).
 		WithAnnotation(resource.AnnotationOriginal, text(last))
 	masker := mask.New(config.Default().MaskRules)
 	masker.Learn(input, stored)
@@ -91,6 +91,7 @@ func TestOnlyAnnotationsOfAnInputAreShown(t *testing.T) {
 	shown := masker.View().Hide(stored.WithoutBookkeeping())
 	assert.Equal(t, resource.Tree{
 		"now": "plain", "earlier": "plain", "foreign": mask.Placeholder + " (#1)", "overwritten": mask.Placeholder + " (#2)",
+		"meta.helm.sh/release-name": "db",
 	}, shown.Annotations())
 }
 
