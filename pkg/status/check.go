@@ -126,13 +126,15 @@ func configOf(intent app.Intent, objects []*resource.Object) (*config.Config, er
 
 func (c *check) result(now time.Time) App {
 	unreadable, down := c.unreadable()
+	deleted := c.deleted()
+	missing := missingWorkloads(deleted)
 	status := App{
 		Name:       c.subject.Name,
 		Namespace:  c.subject.Namespace,
 		Health:     Healthy,
-		Resources:  len(c.objects),
-		NotReady:   append([]Problem{}, c.notReady...),
-		Drift:      append([]Drift{}, slices.Concat(c.drift, c.restored(), c.deleted())...),
+		Resources:  len(c.objects) + len(missing),
+		NotReady:   append([]Problem{}, slices.Concat(c.notReady, missing)...),
+		Drift:      append([]Drift{}, slices.Concat(c.drift, c.restored(), deleted)...),
 		LastDeploy: lastDeploy(c.subject.Record, now),
 		Unchecked:  append([]string{}, slices.Concat(c.unchecked, unreadable, c.uncheckedHealth, c.uncheckedDrift, c.unrecorded())...),
 	}
@@ -142,7 +144,7 @@ func (c *check) result(now time.Time) App {
 	if len(c.notReady) > 0 {
 		status.Health = Progressing
 	}
-	if down || slices.ContainsFunc(c.notReady, func(problem Problem) bool { return problem.Health == Unhealthy }) {
+	if down || slices.ContainsFunc(status.NotReady, func(problem Problem) bool { return problem.Health == Unhealthy }) {
 		status.Health = Unhealthy
 	}
 	status.OK = status.Health == Healthy && len(status.Drift) == 0 && status.LastDeploy.ok()

@@ -69,6 +69,17 @@ func (c *check) explain(suspects []*resource.Object, children live.Result) {
 	}
 }
 
+// missingWorkloads returns the deleted resources that should be running. A Job or a Pod may have finished first.
+func missingWorkloads(deleted []Drift) []Problem {
+	var missing []Problem
+	for _, deletion := range deleted {
+		if kind := deletion.Key().GroupKind; kind.RunsPods() && kind != resource.Job && kind != resource.Pod {
+			missing = append(missing, Problem{Ref: deletion.Ref, Health: Unhealthy, Causes: []string{"It does not exist"}})
+		}
+	}
+	return missing
+}
+
 // startingUp are the reasons that every Pod has for a while.
 var startingUp = []string{"ContainerCreating", "PodInitializing"}
 

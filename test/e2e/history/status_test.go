@@ -142,3 +142,15 @@ func TestStatusDoesNotCallHealthyWhatItMayNotSee(t *testing.T) {
 	assert.Equal(t, "unknown", app.String("health"))
 	assert.Contains(t, app.String("unchecked"), "Deployment")
 }
+
+func TestAnAppWhoseWorkloadIsGoneIsUnhealthy(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	deploy(h, []string{web("web:1"), settings("a")}).OK()
+	h.Kubectl("delete", "deployment/web").OK()
+
+	app := status(h, 3)
+	assert.Equal(t, "unhealthy", app.String("health"))
+	assert.Equal(t, "web", app.String("notReady", "0", "name"))
+	assert.Regexp(t, `unhealthy\s+1/2\s`, h.Davit("status", "-a", "app").Exits(3).Stdout)
+}
