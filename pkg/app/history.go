@@ -42,6 +42,12 @@ func (r Record) Closed(successful bool, remark string) Record {
 	return r
 }
 
+// DeleteDescription describes the change that a delete opens.
+const DeleteDescription = "delete"
+
+// IsDelete reports whether the change is a delete.
+func (c Change) IsDelete() bool { return strings.HasPrefix(c.Description, DeleteDescription) }
+
 // Remarks on changes that did not run to their end.
 const (
 	Interrupted = "interrupted"
@@ -94,11 +100,12 @@ func (s Records) History(ctx context.Context, r Record) ([]Entry, error) {
 		// An entry that cannot be read stays in the list, empty, so that it is trimmed first.
 		_ = json.Unmarshal([]byte(resource.String(configMap.Tree(), "data", "spec")), &entries[i].Change)
 		switch {
-		case entries[i].Name != r.Spec.LastChangeName || !entries[i].Unfinished():
+		case entries[i].Name != r.Spec.LastChangeName:
 		case r.Abandoned(s.Cluster.Now()):
+			entries[i].Change = r.Spec.LastChange
 			entries[i].Successful = new(false)
 			entries[i].Description += " (" + Abandoned + ")"
-		case !r.Spec.LastChange.Unfinished():
+		case entries[i].Unfinished() && !r.Spec.LastChange.Unfinished():
 			entries[i].Change = r.Spec.LastChange
 			entries[i].lagging = true
 		}

@@ -160,7 +160,7 @@ func (d deleter) begin(ctx context.Context, r *run) (app.Recording, error) {
 		return app.Unrecorded(store), nil // the record may go at any moment
 	}
 	opening := r.opening()
-	opening.Description = "delete"
+	opening.Description = app.DeleteDescription
 	return store.Begin(ctx, opening)
 }
 

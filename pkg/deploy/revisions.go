@@ -58,6 +58,7 @@ func (r *run) beginRevision(recording app.Recording) {
 		}
 		described.Time = started
 		described.Partial = p.Partial
+		described.Delete = p.Deleting
 		if back := p.input.Rollback; back != nil {
 			described.Rollback = true
 			described.RollbackTo = back.To

@@ -32,11 +32,14 @@ type entry struct {
 func (a Archive) Revisions(record app.Record, now time.Time) []Revision {
 	var revisions []Revision
 	for _, e := range a.entries {
-		if e.Revision.Result == Running {
+		isLastChange := e.Change.Equal(record.Spec.LastChange.StartedAt)
+		switch {
+		case e.Revision.Result == Running && isLastChange:
+			e.Revision.Result = ResultOf(record, now)
+		case e.Revision.Result == Running:
 			e.Revision.Result = Abandoned
-			if e.Change.Equal(record.Spec.LastChange.StartedAt) {
-				e.Revision.Result = ResultOf(record, now)
-			}
+		case e.Revision.Result == Succeeded && isLastChange && record.Abandoned(now):
+			e.Revision.Result = Abandoned // it died in its closing writes, and the record has the last word
 		}
 		revisions = append(revisions, e.Revision)
 	}
@@ -53,6 +56,7 @@ func (a Archive) Unrecorded(record app.Record, now time.Time) (Revision, bool) {
 		return Revision{}, false
 	}
 	r := Revision{Number: a.NextNumber(), Time: last.StartedAt, Tool: record.LastTool(), Reconstructed: true, Result: ResultOf(record, now)}
+	r.Delete = last.IsDelete()
 	r.Changes = []Change{}
 	return r, true
 }
@@ -129,13 +133,20 @@ func (a Archive) Trimmed(keep int) Archive {
 
 // Manifests returns what a stored revision consisted of.
 func (a Archive) Manifests(number int) (Manifests, error) {
-	at := slices.IndexFunc(a.entries, func(e entry) bool { return e.Revision.Number == number })
-	if at >= 0 {
-		if text, whole := assemble(a.entries[at].Extents, a.parts); whole && len(text) > 0 {
-			return decodeManifests(text, number)
-		}
+	text := a.text(number)
+	if len(text) == 0 {
+		return Manifests{}, fmt.Errorf("The manifests of revision %d are not stored", number)
 	}
-	return Manifests{}, fmt.Errorf("The manifests of revision %d are not stored", number)
+	return decodeManifests(text, number)
+}
+
+// text returns a revision's encoded manifests, or nothing if they are not stored whole.
+func (a Archive) text(number int) []byte {
+	at := slices.IndexFunc(a.entries, func(e entry) bool { return e.Revision.Number == number })
+	if at < 0 {
+		return nil
+	}
+	return assemble(a.entries[at].Extents, a.parts)
 }
 
 // LatestConfigs returns the Config documents of the latest revision, and whether that is stored.

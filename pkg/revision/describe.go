@@ -12,6 +12,8 @@ import (
 func (r Revision) Marks() []string {
 	var marks []string
 	switch {
+	case r.Delete:
+		marks = append(marks, "delete")
 	case r.Reconstructed && r.Tool == app.Kapp:
 		marks = append(marks, "deployed by kapp")
 	case r.Reconstructed:

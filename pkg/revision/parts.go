@@ -179,17 +179,17 @@ func placeFresh(extents []extent, parts []part) []extent {
 	return placed
 }
 
-// assemble reports false if a part is missing.
-func assemble(extents []extent, parts []part) ([]byte, bool) {
+// assemble returns nil if a part is missing.
+func assemble(extents []extent, parts []part) []byte {
 	var text []byte
 	for _, e := range extents {
 		at := indexOf(parts, e.Part)
 		if at < 0 || e.Offset < 0 || e.Length < 0 || e.Length > len(parts[at].text)-e.Offset || len(text) > maxUnpacked {
-			return nil, false
+			return nil
 		}
 		text = append(text, parts[at].text[e.Offset:e.Offset+e.Length]...)
 	}
-	return text, true
+	return text
 }
 
 func gunzip(packed []byte) ([]byte, error) {

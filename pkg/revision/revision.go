@@ -36,6 +36,8 @@ type Revision struct {
 	Tool string `json:"tool"`
 	// Partial marks a run with a patch or a filter. Its manifests are still those of the whole app.
 	Partial bool `json:"partial"`
+	// Delete marks a delete that left the app in place, as it was filtered or failed.
+	Delete bool `json:"delete,omitzero"`
 	// Rollback marks a run that went back: to the revision RollbackTo or, for 0, to before a failed deploy.
 	Rollback   bool `json:"rollback"`
 	RollbackTo int  `json:"rollbackTo,omitzero"`

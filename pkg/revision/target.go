@@ -1,6 +1,7 @@
 package revision
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,13 +10,16 @@ import (
 )
 
 // Target returns the revision with this number or, for 0, the newest successful one before the latest.
+// If the latest only repeated a deploy, it looks before the first of those.
 func (h History) Target(number int) (Revision, error) {
 	if number != 0 {
 		return find(h.Revisions, number)
 	}
-	for i := len(h.Revisions) - 2; i >= 0; i-- {
-		if h.Revisions[i].Result == Succeeded {
-			return h.Revisions[i], nil
+	for _, end := range []int{h.firstOfRepeats(), len(h.Revisions) - 1} {
+		for i := end - 1; i >= 0; i-- {
+			if h.Revisions[i].Result == Succeeded {
+				return h.Revisions[i], nil
+			}
 		}
 	}
 	record := h.store.Record()
@@ -27,10 +31,37 @@ func (h History) Target(number int) (Revision, error) {
 	return Revision{}, fmt.Errorf("%s. To go back to revision %d (%s) all the same, pass --to %[2]d", text, before.Number, before.Result)
 }
 
-// DefaultNotices warn where the default target is not a step further back.
+// firstOfRepeats returns the position of the revision that brought the latest one's input. After a
+// failure or a rollback nothing counts as a repeat, as the way back then is to that same input.
+func (h History) firstOfRepeats() int {
+	at := len(h.Revisions) - 1
+	if at < 0 || h.Revisions[at].Result != Succeeded {
+		return at
+	}
+	for at > 0 && h.repeats(h.Revisions[at], h.Revisions[at-1]) {
+		at--
+	}
+	return at
+}
+
+// repeats reports whether a deploy had the input of the one before, as when a pipeline runs twice and
+// creates an expired Job again.
+func (h History) repeats(r, before Revision) bool {
+	changesMasked := slices.ContainsFunc(r.Changes, func(change Change) bool { return len(change.MaskedFields) > 0 })
+	if r.Rollback || changesMasked || r.MoreChanges > 0 {
+		return false
+	}
+	text := h.archive.text(r.Number)
+	return len(text) > 0 && bytes.Equal(text, h.archive.text(before.Number))
+}
+
+// DefaultNotices warn where the default target is not one step further back.
 func (h History) DefaultNotices(target Revision) []string {
 	latest := h.Revisions[len(h.Revisions)-1]
+	first := h.Revisions[h.firstOfRepeats()]
 	switch {
+	case target.Number < first.Number && first.Number < latest.Number:
+		return []string{fmt.Sprintf("Revision %d only repeated revision %d, so this goes back to before both", latest.Number, first.Number)}
 	case !latest.Rollback || latest.Result != Succeeded:
 		return nil
 	case latest.RollbackTo != 0 && latest.RollbackTo < target.Number:

@@ -2,6 +2,8 @@ package faults
 
 import (
 	"net/http"
+	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -115,6 +117,28 @@ func TestWhatARunLeftOutOfItsClosingWritesIsMadeGood(t *testing.T) {
 	assert.Empty(t, w.requestsOf(w.deploy(left)).Requests(harness.Writes))
 	w.Davit(w.deploy(right)...).OK()
 	assert.Equal(t, []string{"true", "true", "true"}, w.results())
+}
+
+func TestARunThatNeverClosedItsRecordIsAbandonedEverywhere(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.Davit(w.deploy(base)...).OK()
+	history := func() string { return w.Davit("history", "-a", "app").OK().Stdout }
+	p := w.Proxy()
+	p.Inject(func(http.ResponseWriter, *http.Request, http.Handler) { <-w.t.Context().Done() }, func(r harness.Request) bool {
+		return r.Method == http.MethodPut && strings.HasSuffix(r.Path, "/configmaps/app") && !strings.Contains(r.Body, lockAnnotation)
+	})
+	run := p.Davit(w.deploy(left)...).Start()
+	w.Eventually("the other closing writes have landed", func() bool {
+		return slices.Equal(w.results(), []string{"true", "true"}) && strings.Count(history(), "succeeded") == 2
+	})
+	run.Signal(os.Kill)
+	run.Wait()
+	w.expireLock()
+
+	assert.Contains(t, history(), "abandoned")
+	assert.Contains(t, w.Davit("app-change", "ls", "-a", "app", "--json").OK().Stdout, "(abandoned)")
+	assert.Contains(t, w.Davit("status", "-a", "app").Exits(3).Stdout, "abandoned")
 }
 
 func TestADeleteThatFindsSomethingLeftKeepsTheHistory(t *testing.T) {

@@ -172,3 +172,14 @@ func TestADeployerWhoMayNotWriteSecretsGetsANotice(t *testing.T) {
 	assert.Equal(t, "one", h.Get("configmap/settings").String("data", "value"))
 	assert.NotContains(t, limited.Davit("delete", "-a", "app", "-y").OK().Stdout, "revision")
 }
+
+func TestHistoryMarksADeleteThatLeftTheApp(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	deploy(h, []string{settings("one"), `{apiVersion: v1, kind: ConfigMap, metadata: {name: held, finalizers: [example.test/hold]}}`}).OK()
+	h.Davit("delete", "-a", "app", "-y", "--filter-name=settings").OK()
+	h.Davit("delete", "-a", "app", "-y", "--wait-timeout=1s").Exits(1)
+
+	assert.Equal(t, []string{"", "true", "true"}, column(revisions(t, h), "delete"))
+	assert.Contains(t, h.Davit("history", "-a", "app", "3").OK().Stdout, "Revision 3 (failed, delete)")
+}

@@ -306,3 +306,42 @@ func TestAFailedDeployOfAWorkloadFromAnotherAppIsPutBackInPlace(t *testing.T) {
 	requireNoChanges(h, []string{web("web:1")})
 	assert.Contains(t, rollback(h, "--to=1", "--diff-run", "-o=summary").OK().Stdout, "Plan to roll back app 'app'")
 }
+
+func TestARollbackGoesBackToBeforeARepeatedDeploy(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	target := func() string { return rollback(h, "--diff-run").OK().Stdout }
+	release := func(password string) []string { return []string{settings("two"), configMap("expires"), login(password)} }
+	deploy(h, []string{settings("one"), login("first")}).OK()
+	deploy(h, release("first")).OK()
+	deploy(h, release("second")).OK()
+	assert.Contains(t, target(), "Going back to: Revision 2", "a new masked value is no repeat")
+
+	h.Kubectl("delete", "configmap/expires").OK()
+	deploy(h, release("second")).OK()
+	assert.Contains(t, target(), "Going back to: Revision 2")
+
+	deploy(h, []string{settings("three"), configMap("expires"), login("second")}).OK()
+	for range 2 {
+		h.Kubectl("delete", "configmap/expires").OK()
+		deploy(h, []string{settings("three"), configMap("expires"), login("second")}).OK()
+	}
+	assert.Contains(t, rollback(h).OK().Stdout, "Revision 7 only repeated revision 5")
+	assert.Equal(t, "two", h.Get("configmap/settings").String("data", "value"))
+}
+
+func TestARollbackAfterAFailedRepeatKeepsTheInput(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	deploy(h, []string{settings("one")}).OK()
+	deploy(h, []string{settings("two")}).OK()
+	h.Kubectl("delete", "configmap/settings").OK()
+	p := h.Proxy()
+	p.Inject(harness.Status(403), harness.Method("POST"), harness.Path("/configmaps"), func(r harness.Request) bool {
+		return strings.Contains(r.Body, `"name":"settings"`)
+	})
+	deploy(p.Env, []string{settings("two")}).Exits(1)
+
+	rollback(h).OK()
+	assert.Equal(t, "two", h.Get("configmap/settings").String("data", "value"))
+}
