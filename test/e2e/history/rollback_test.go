@@ -311,7 +311,9 @@ func TestARollbackGoesBackToBeforeARepeatedDeploy(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t)
 	target := func() string { return rollback(h, "--diff-run").OK().Stdout }
-	release := func(password string) []string { return []string{settings("two"), configMap("expires"), login(password)} }
+	release := func(password string) []string {
+		return []string{settings("two"), configMap("expires"), login(password)}
+	}
 	deploy(h, []string{settings("one"), login("first")}).OK()
 	deploy(h, release("first")).OK()
 	deploy(h, release("second")).OK()
