@@ -22,8 +22,8 @@ func YAML(value any) ([]byte, error) {
 }
 
 // yamlWriter writes ordinary documents byte for byte as the library does, which allocates some
-// 700 bytes for each value. Its methods report false at anything that takes judgement, such as a
-// line that may be folded, and the library then writes the whole document.
+// 700 bytes for each value. Its methods report false at anything that takes judgement, such as
+// text beyond ASCII, and the library then writes the map entry that holds it.
 type yamlWriter struct{ out []byte }
 
 const (
@@ -73,27 +73,55 @@ func (w *yamlWriter) entries(tree Tree, indent int) bool {
 	}
 	slices.SortFunc(keys, compareKeys)
 	for i, key := range keys {
-		if len(key) > longestKey || i > 0 && differInNumber(keys[i-1], key) {
-			return false
+		if !isPrintableASCII(key) || i > 0 && differInNumber(keys[i-1], key) {
+			return false // the library may have another order
 		}
+	}
+	for _, key := range keys {
 		w.indent(indent)
-		if !w.line(key) {
-			return false
+		start := len(w.out)
+		if w.entry(key, tree[key], indent) {
+			continue
 		}
-		value := tree[key]
-		if isFilled(value) {
-			w.write(":\n")
-		} else {
-			w.write(": ")
-		}
-		inner := indent + 2
-		if _, isList := value.([]any); isList {
-			inner = indent
-		}
-		if !w.value(value, inner) {
+		w.out = w.out[:start]
+		if !w.entryByLibrary(key, tree[key], indent) {
 			return false
 		}
 	}
+	return true
+}
+
+func (w *yamlWriter) entry(key string, value any, indent int) bool {
+	if len(key) > longestKey || !w.line(key) {
+		return false
+	}
+	if isFilled(value) {
+		w.write(":\n")
+	} else {
+		w.write(": ")
+	}
+	if _, isList := value.([]any); isList {
+		return w.value(value, indent)
+	}
+	return w.value(value, indent+2)
+}
+
+// entryByLibrary nests an entry as deep as it stands, as where the library folds a line depends on that.
+func (w *yamlWriter) entryByLibrary(key string, value any, indent int) bool {
+	depth := indent / 2
+	nested := Tree{key: value}
+	for range depth {
+		nested = Tree{"a": nested}
+	}
+	text, err := yaml.Marshal(nested)
+	// A block that ends in U+2028 has no newline, by which the next entry would find its column.
+	if err != nil || !bytes.HasSuffix(text, []byte("\n")) {
+		return false
+	}
+	for range depth {
+		_, text, _ = bytes.Cut(text, []byte("\n"))
+	}
+	w.out = append(w.out, text[indent:]...)
 	return true
 }
 
@@ -107,7 +135,9 @@ func (w *yamlWriter) value(value any, indent int) bool {
 		if strings.Contains(value, "\n") {
 			return w.block(value, indent)
 		}
-		if !w.line(value) {
+		if isSentence(value) {
+			w.sentence(value, indent)
+		} else if !w.line(value) {
 			return false
 		}
 	case int64:
@@ -135,6 +165,32 @@ func (w *yamlWriter) line(text string) bool {
 	}
 	w.write(text)
 	return true
+}
+
+// isSentence reports whether text is single-spaced words, like most of a CRD's descriptions.
+func isSentence(text string) bool {
+	return strings.Contains(text, " ") && isLetter(text[0]) && !strings.HasSuffix(text, " ") && !strings.Contains(text, "  ") && isPrintableASCII(text)
+}
+
+// sentence breaks the line at each space past foldColumn.
+func (w *yamlWriter) sentence(text string, indent int) {
+	if !isSurelyPlain(text) {
+		text = "'" + strings.ReplaceAll(text, "'", "''") + "'"
+	}
+	for {
+		word, rest, more := strings.Cut(text, " ")
+		w.write(word)
+		switch {
+		case !more:
+			return
+		case w.column() > foldColumn:
+			w.write("\n")
+			w.indent(indent)
+		default:
+			w.write(" ")
+		}
+		text = rest
+	}
 }
 
 // block writes a "|" block, unless its white space calls for quotes or for more in its header.

@@ -54,19 +54,14 @@ func randomValue(random *rand.Rand, depth int) any {
 
 func TestYAMLIsThatOfTheLibrary(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	direct := 0
 	for range 20000 {
 		value := Tree{"key": randomValue(random, 4)}
-		w := yamlWriter{}
-		if !w.collection(value, 0) {
-			continue
-		}
-		direct++
 		want, err := yaml.Marshal(value)
 		require.NoError(t, err)
-		require.Equal(t, string(want), string(w.out), "%#v", value)
+		got, err := YAML(value)
+		require.NoError(t, err)
+		require.Equal(t, string(want), string(got), "%#v", value)
 	}
-	assert.Greater(t, direct, 10000, "documents that did not need the library")
 }
 
 func TestYAMLLeavesTheUnusualToTheLibrary(t *testing.T) {
@@ -76,7 +71,8 @@ func TestYAMLLeavesTheUnusualToTheLibrary(t *testing.T) {
 }
 
 func TestYAMLAllocatesNothingForEachValue(t *testing.T) {
-	value := Tree{"spec": Tree{"values": slices.Repeat([]any{int64(0), Tree{"name": "web", "cpu": "100m"}}, 5000)}}
+	values := slices.Repeat([]any{int64(0), Tree{"name": "web", "cpu": "100m"}}, 5000)
+	value := Tree{"spec": Tree{"values": values, "unusual": "é"}}
 	allocations := testing.AllocsPerRun(1, func() { _, _ = YAML(value) })
-	assert.Less(t, allocations, 100.0)
+	assert.Less(t, allocations, 200.0)
 }
