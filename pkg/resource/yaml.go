@@ -108,7 +108,11 @@ func (w *yamlWriter) entry(key string, value any, indent int) bool {
 
 // entryByLibrary nests an entry as deep as it stands, as where the library folds a line depends on that.
 func (w *yamlWriter) entryByLibrary(key string, value any, indent int) bool {
+	const deepest = 32 // below that, nesting each entry costs more than writing their ancestor once
 	depth := indent / 2
+	if depth > deepest {
+		return false
+	}
 	nested := Tree{key: value}
 	for range depth {
 		nested = Tree{"a": nested}

@@ -76,3 +76,15 @@ func TestYAMLAllocatesNothingForEachValue(t *testing.T) {
 	allocations := testing.AllocsPerRun(1, func() { _, _ = YAML(value) })
 	assert.Less(t, allocations, 200.0)
 }
+
+func TestYAMLDoesNotRebuildDeepNestingForEachUnusualValue(t *testing.T) {
+	value := Tree{"list": slices.Repeat([]any{Tree{"text": "é"}}, 200)}
+	for range 90 {
+		value = Tree{"a": value}
+	}
+	var got, want []byte
+	allocations := testing.AllocsPerRun(1, func() { got, _ = YAML(value) })
+	byLibrary := testing.AllocsPerRun(1, func() { want, _ = yaml.Marshal(value) })
+	assert.Equal(t, string(want), string(got))
+	assert.Less(t, allocations, 2*byLibrary)
+}
