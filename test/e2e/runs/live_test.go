@@ -206,7 +206,12 @@ func TestWhatAPodThatStaysStillUsesIsPrunedLater(t *testing.T) {
 	assert.True(t, h.Exists("configmap/one"))
 	assert.False(t, h.Exists("configmap/unused"))
 
-	h.Kubectl("delete", "pod/web-0").OK()
+	// kubectl's own wait can hang once the StatefulSet has made another Pod of that name.
+	old := h.Get("pod/web-0").String("metadata", "uid")
+	h.Kubectl("delete", "pod/web-0", "--wait=false").OK()
+	h.Eventually("the old Pod has gone", func() bool {
+		return h.Kubectl("get", "pod/web-0", "--ignore-not-found", "-o", "jsonpath={.metadata.uid}").OK().Stdout != old
+	})
 	deploy(h, release("two")).OK()
 	assert.False(t, h.Exists("configmap/one"))
 }
